@@ -1,0 +1,36 @@
+// Package e2e tests the built binary as its users run it. Tests that need
+// outside programs carry the build tag "outside"; .ci/run installs those.
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// binDir holds the plugship binary under test, and is first on PATH.
+var binDir string
+
+func TestMain(m *testing.M) {
+	code, err := buildAndRun(m)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+	}
+	os.Exit(code)
+}
+
+func buildAndRun(m *testing.M) (_ int, err error) {
+	if binDir, err = os.MkdirTemp("", "plugship-e2e-"); err != nil {
+		return 1, err
+	}
+	defer os.RemoveAll(binDir)
+	if out, err := exec.Command("go", "build", "-o", binDir, "../cmd/plugship").CombinedOutput(); err != nil {
+		return 1, fmt.Errorf("building plugship: %w\n%s", err, out)
+	}
+	if err := os.Setenv("PATH", binDir+string(filepath.ListSeparator)+os.Getenv("PATH")); err != nil {
+		return 1, err
+	}
+	return m.Run(), nil
+}

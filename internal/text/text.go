@@ -1,0 +1,100 @@
+// Package text reads documents as people save them, and shows text that came from elsewhere.
+package text
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+
+	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/plugship/plugship/internal/fault"
+)
+
+// MaxDocument bounds every document and manifest that is parsed.
+const MaxDocument = 4 << 20
+
+// Read returns the document in r as UTF-8, honouring and dropping a byte-order mark.
+// Without a mark the bytes pass unchanged. The name is for errors.
+func Read(r io.Reader, name string) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxDocument+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > MaxDocument {
+		return nil, fault.New(fault.Invalid, "%s is larger than %s, the limit for a document", Line(name), Size(MaxDocument))
+	}
+	data, _, err = transform.Bytes(encoding.BOMOverride(transform.Nop), data)
+	return data, err
+}
+
+// ReadFS is [Read] on a file of fsys.
+func ReadFS(fsys fs.FS, name string) ([]byte, error) {
+	f, err := fsys.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return Read(f, name)
+}
+
+// ReadFile is [Read] on a file on disk.
+func ReadFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return Read(f, path)
+}
+
+// Line escapes whatever in s could move a terminal's cursor, start a new line or reorder text.
+func Line(s string) string { return escape(s, "") }
+
+// Block is [Line] for text whose line feeds and tabs are meant.
+func Block(s string) string { return escape(s, "\n\t") }
+
+func escape(s, keep string) string {
+	var out strings.Builder
+	for _, r := range s {
+		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) && !strings.ContainsRune(keep, r) {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// Word quotes s as one word of a shell command that a message suggests.
+func Word(s string) string {
+	if plainWord.MatchString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(Line(s), "'", `'\''`) + "'"
+}
+
+// Size writes a number of bytes for people.
+func Size(n int64) string {
+	size, units := float64(n), []string{"B", "KiB", "MiB", "GiB", "TiB"}
+	for size >= 1024 && len(units) > 1 {
+		size, units = size/1024, units[1:]
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", size), ".0") + " " + units[0]
+}
+
+// Count writes "1 file" or "2 files".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
