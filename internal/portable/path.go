@@ -5,6 +5,9 @@ package portable
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -75,3 +78,26 @@ func isDevice(name string) bool {
 	number := stem[3:]
 	return utf8.RuneCountInString(number) == 1 && strings.Contains("123456789¹²³", number)
 }
+
+// Inside reports whether path is root or lies under it. It reads no links.
+func Inside(root, path string) bool {
+	rel, err := filepath.Rel(root, path)
+	return err == nil && (rel == "." || filepath.IsLocal(rel))
+}
+
+// Resolve gives the absolute path with every link followed, as far as the path exists.
+func Resolve(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	if _, absent := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && absent != nil && filepath.Dir(path) != path {
+		resolved, err = Resolve(filepath.Dir(path))
+		resolved = filepath.Join(resolved, filepath.Base(path))
+	}
+	return resolved, err
+}
+
+// IsGenerated reports a folder that running a plugin may create inside it.
+func IsGenerated(name string) bool { return name == "__pycache__" || name == "node_modules" }

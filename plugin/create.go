@@ -1,0 +1,59 @@
+package plugin
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/plugship/plugship/internal/atomicfile"
+	"github.com/plugship/plugship/internal/fault"
+)
+
+const (
+	manifestTemplate = `{
+  "$schema": %q,
+  "name": %q,
+  "version": "0.1.0",
+  "description": "Say here what the plugin is for."
+}
+`
+	skillTemplate = `---
+name: %q
+description: Say here what the skill does, and when an agent should use it.
+---
+
+Write the instructions for the agent here.
+`
+)
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// Create makes a valid Agent Plugin in dir, named for the folder if name is empty.
+// It adds a first skill unless there is one, and never overwrites a file.
+func Create(dir, name string) (*Plugin, error) {
+	root, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	name = cmp.Or(name, strings.Trim(notInName.ReplaceAllString(strings.ToLower(filepath.Base(root)), "-"), "-"))
+	if !ValidName(name) {
+		return nil, fault.New(fault.Usage, "%q cannot name a plugin; give --name, and %s", name, nameRule)
+	}
+	existing, err := Open(dir)
+	if err == nil && existing.hasMarker() {
+		return nil, fmt.Errorf("%s is already a plugin; nothing was changed", dir)
+	}
+	exclusive := atomicfile.Options{Exclusive: true}
+	if existing == nil {
+		skill := strings.Trim(notInName.ReplaceAllString(name, "-"), "-")
+		if err := atomicfile.WriteFile(filepath.Join(dir, "skills", skill, skillFile), fmt.Appendf(nil, skillTemplate, skill), exclusive); err != nil {
+			return nil, err
+		}
+	}
+	if err := atomicfile.WriteFile(filepath.Join(dir, rootManifest), fmt.Appendf(nil, manifestTemplate, ManifestSchema, name), exclusive); err != nil {
+		return nil, err
+	}
+	return Open(dir)
+}

@@ -1,0 +1,88 @@
+package plugin
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/plugship/plugship/internal/text"
+)
+
+// A Level says how much a [Finding] matters.
+type Level string
+
+// An error stops a plugin from being packed; a warning does not.
+const (
+	Error   Level = "error"
+	Warning Level = "warning"
+)
+
+// A Finding is one broken rule, with its place and its remedy.
+type Finding struct {
+	Level   Level  `json:"level"`
+	Rule    string `json:"rule"`
+	File    string `json:"file"`
+	Line    int    `json:"line,omitempty"`
+	Field   string `json:"field,omitempty"`
+	Message string `json:"message"`
+	Fix     string `json:"fix"`
+
+	cause error
+}
+
+// String gives the finding on one line, with control characters escaped.
+func (f Finding) String() string {
+	place := f.File
+	if f.Line > 0 {
+		place += fmt.Sprintf(":%d", f.Line)
+	}
+	if f.Field != "" {
+		place += ": " + f.Field
+	}
+	return text.Line(fmt.Sprintf("%s: %s; %s [%s]", place, f.Message, f.Fix, f.Rule))
+}
+
+// Findings are what a check found.
+type Findings []Finding
+
+// Err is a [*ValidationError] of the errors, and with strict of the warnings too. It is nil if there are none.
+func (all Findings) Err(strict bool) error {
+	stopping := slices.DeleteFunc(slices.Clone(all), func(f Finding) bool { return f.Level != Error && !strict })
+	if len(stopping) == 0 {
+		return nil
+	}
+	return &ValidationError{stopping}
+}
+
+func (all Findings) at(level Level) Findings {
+	all = slices.Clone(all)
+	for i := range all {
+		all[i].Level = level
+	}
+	return all
+}
+
+// A ValidationError holds the findings that stop a plugin or a document from being used.
+// It matches [ErrTampered] if a hash differs, and [ErrInvalid] for anything else.
+type ValidationError struct{ Findings Findings }
+
+func (e *ValidationError) Error() string {
+	if len(e.Findings) == 1 {
+		return e.Findings[0].String()
+	}
+	lines := []string{text.Count(len(e.Findings), "problem") + ":"}
+	for _, f := range e.Findings {
+		lines = append(lines, "  "+f.String())
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (e *ValidationError) Unwrap() []error {
+	causes := make([]error, len(e.Findings))
+	for i, f := range e.Findings {
+		if causes[i] = f.cause; f.cause == nil {
+			causes[i] = ErrInvalid
+		}
+	}
+	return causes
+}

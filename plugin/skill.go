@@ -1,0 +1,135 @@
+package plugin
+
+import (
+	"cmp"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/text"
+)
+
+const skillFile = "SKILL.md"
+
+// A Skill is one folder with a SKILL.md.
+type Skill struct {
+	Name string // of its folder, or for a skill that is the whole plugin, the plugin's
+	Dir  string // slash-separated, from the plugin's root
+
+	plugin   *Plugin
+	document func() (*SkillDocument, error)
+}
+
+// A SkillDocument is the text of a SKILL.md.
+type SkillDocument struct {
+	Source      string // all of it, without a byte-order mark
+	Frontmatter string // the raw text between the --- lines
+	Body        string // what follows them
+}
+
+// Skills lists the skills of the layout that names the plugin. No SKILL.md is
+// read, so a skill that breaks the rules is listed too: see [Skill.Issues].
+func (p *Plugin) Skills() ([]*Skill, error) {
+	skills, err := p.skills()
+	return slices.Clone(skills), err
+}
+
+// Skill finds a skill by its exact name. A miss lists the names that there are.
+func (p *Plugin) Skill(name string) (*Skill, error) {
+	skills, err := p.skills()
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, skill := range skills {
+		if skill.Name == name {
+			return skill, nil
+		}
+		names = append(names, skill.Name)
+	}
+	return nil, noSuch("skill", name, names)
+}
+
+func noSuch(kind, name string, names []string) error {
+	return fault.New(ErrNotFound, "the plugin has no %s %q; it has: %s", kind, name, text.Line(cmp.Or(strings.Join(names, ", "), "none")))
+}
+
+func (p *Plugin) findSkills() ([]*Skill, error) {
+	m, err := p.Manifest()
+	if err != nil {
+		return nil, err
+	}
+	return p.readParts(m).skills, nil
+}
+
+// skillsIn finds the skills directly under dir.
+func (p *Plugin) skillsIn(dir string) (skills []*Skill) {
+	entries, _ := fs.ReadDir(p.fsys, dir)
+	for _, entry := range entries {
+		if folder := path.Join(dir, entry.Name()); p.isSkill(folder) {
+			skills = append(skills, p.newSkill(folder))
+		}
+	}
+	return skills
+}
+
+// isSkill reads the folder, since the name must be exact even where the file system ignores case.
+func (p *Plugin) isSkill(dir string) bool {
+	entries, _ := fs.ReadDir(p.fsys, dir)
+	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == skillFile }) && p.isFile(path.Join(dir, skillFile))
+}
+
+func (p *Plugin) newSkill(dir string) *Skill {
+	s := &Skill{Name: filepath.Base(p.Path(dir)), Dir: dir, plugin: p}
+	s.document = sync.OnceValues(s.readDocument)
+	return s
+}
+
+// Path gives the skill's folder on disk.
+func (s *Skill) Path() string { return s.plugin.Path(s.Dir) }
+
+// Files lists the skill's files, sorted, as slash-separated paths from its folder.
+func (s *Skill) Files() ([]string, error) {
+	files, err := listFiles(s.plugin.fsys, s.Dir)
+	for i, file := range files {
+		files[i] = strings.TrimPrefix(file, s.Dir+"/")
+	}
+	return files, err
+}
+
+// File gives the place on disk of one of the skill's [Skill.Files].
+func (s *Skill) File(name string) (string, error) {
+	if file := path.Join(s.Dir, name); fs.ValidPath(path.Clean(name)) && s.plugin.isFile(file) {
+		return s.plugin.Path(file), nil
+	}
+	return "", fault.New(ErrNotFound, "skill %q has no file %q", s.Name, name)
+}
+
+// Document reads SKILL.md, once. It checks the encoding and the --- lines, not the YAML between them.
+func (s *Skill) Document() (*SkillDocument, error) { return s.document() }
+
+func (s *Skill) file() string { return path.Join(s.Dir, skillFile) }
+
+var frontmatter = regexp.MustCompile(`(?ms)\A---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\z)`)
+
+func (s *Skill) readDocument() (*SkillDocument, error) {
+	data, unreadable := readText(s.plugin.fsys, s.file(), "skill-frontmatter")
+	if unreadable != nil {
+		return nil, Findings{*unreadable}.Err(true)
+	}
+	source := string(data)
+	match := frontmatter.FindStringSubmatch(source)
+	if match == nil {
+		return nil, Findings{{
+			Level: Error, Rule: "skill-frontmatter", File: s.file(), Line: 1,
+			Message: "has no frontmatter between two --- lines, so Codex and Copilot drop the skill",
+			Fix:     "start the file with ---, a name, a description and ---",
+		}}.Err(true)
+	}
+	return &SkillDocument{source, match[1], source[len(match[0]):]}, nil
+}
