@@ -1,0 +1,47 @@
+package plan
+
+import (
+	"archive/tar"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+	"time"
+)
+
+var buffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
+
+// Mode is the file's permissions wherever it is stored: only its executable bit counts.
+func (f File) Mode() fs.FileMode {
+	if f.Executable {
+		return 0o755
+	}
+	return 0o644
+}
+
+// WriteTo copies the file's content, and fails if its size is no longer the planned one.
+func (f File) WriteTo(w io.Writer) (int64, error) {
+	source, err := os.Open(f.Source)
+	if err != nil {
+		return 0, err
+	}
+	defer source.Close()
+	buffer := buffers.Get().(*[128 << 10]byte)
+	defer buffers.Put(buffer)
+	n, err := io.CopyBuffer(w, io.LimitReader(source, f.Size), buffer[:])
+	if more, _ := source.Read(buffer[:1]); err == nil && (n < f.Size || more > 0) {
+		err = fmt.Errorf("%s changed after it was planned; try again", f.Source)
+	}
+	return n, err
+}
+
+// WriteTar adds the file to an archive under prefix, with nothing that depends on time, owner or umask.
+func (f File) WriteTar(archive *tar.Writer, prefix string) error {
+	header := &tar.Header{Typeflag: tar.TypeReg, Name: prefix + f.Target, Size: f.Size, Mode: int64(f.Mode()), ModTime: time.Unix(0, 0), Format: tar.FormatPAX}
+	if err := archive.WriteHeader(header); err != nil {
+		return err
+	}
+	_, err := f.WriteTo(archive)
+	return err
+}

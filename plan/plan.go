@@ -1,0 +1,119 @@
+// Package plan decides which files of a plugin folder ship.
+//
+// By default the whole folder does, less litter and what .plugshipignore or git
+// ignores. A [Plan] is a plain value that packing, pushing and attaching take.
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/plugship/plugship/internal/portable"
+	"github.com/plugship/plugship/plugin"
+)
+
+// Limits bound one plugin: MaxFiles (100,000 by default) and MaxSize (4 GiB unpacked by default).
+type Limits = portable.Limits
+
+// Options adjust a plan. The zero value ships the whole folder.
+type Options struct {
+	Include      []string // glob patterns from the root that only ever add files, ignored ones too
+	Minimal      bool     // start from the manifest, skills/ and mcp.json
+	AllowSecrets []string // files, from the root, that ship although they look like secrets
+	Never        []string // paths on disk that do not ship even from inside the root, such as an output
+	Strict       bool     // let warnings stop [Build] too
+	Limits       Limits
+}
+
+// A Plan lists what ships.
+type Plan struct {
+	Root     string           `json:"root"`
+	Files    []File           `json:"files"` // sorted by target
+	Skipped  []plugin.Skipped `json:"skipped"`
+	Findings plugin.Findings  `json:"findings"`
+
+	// Plugin sees only the files that ship.
+	Plugin *plugin.Plugin `json:"-"`
+}
+
+// A File is one file that ships.
+type File struct {
+	Source     string `json:"source"` // on disk, with links followed
+	Target     string `json:"target"` // in the plugin, slash-separated
+	Size       int64  `json:"size"`
+	Executable bool   `json:"executable"`
+}
+
+// Build plans the plugin in dir, or that of the Python project in dir. If the
+// plugin is not fit to ship, the error is a [*plugin.ValidationError].
+func Build(dir string, opts Options) (*Plan, error) {
+	p, err := Draft(dir, opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.Findings.Err(opts.Strict); err != nil {
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
+	return p, nil
+}
+
+// Draft is [Build] for a caller that shows the findings itself: errors among them stay in the plan.
+func Draft(dir string, opts Options) (*Plan, error) {
+	src, err := findSource(dir, opts)
+	if err != nil {
+		return nil, err
+	}
+	p, err := walk(src, opts)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(p.Files, func(a, b File) int { return cmp.Compare(a.Target, b.Target) })
+	p.Plugin = plugin.Select(p.Root, p.Targets())
+	findings, err := p.Plugin.Validate()
+	if err != nil {
+		return nil, fmt.Errorf("%s: the files that make it a plugin are left out, so nothing would load: %v\n  remove the ignore rule, or add them with --include", dir, p.Skipped[:min(len(p.Skipped), 5)])
+	}
+	secrets, err := findSecrets(p, opts.AllowSecrets)
+	p.Findings = append(append(p.Findings, secrets...), findings...)
+	return p, err
+}
+
+// Targets lists the paths that ship.
+func (p *Plan) Targets() []string {
+	targets := make([]string, len(p.Files))
+	for i, f := range p.Files {
+		targets[i] = f.Target
+	}
+	return targets
+}
+
+// Size is the number of bytes that ship.
+func (p *Plan) Size() (size int64) {
+	for _, f := range p.Files {
+		size += f.Size
+	}
+	return size
+}
+
+// Without is the plan less the files at or under the given paths on disk, as with [Options].Never.
+func (p *Plan) Without(paths ...string) *Plan {
+	smaller, never := *p, neverShipped(p.Root, paths)
+	smaller.Files = slices.DeleteFunc(slices.Clone(p.Files), func(f File) bool { return never(f.Source) })
+	smaller.Plugin = plugin.Select(p.Root, smaller.Targets())
+	return &smaller
+}
+
+// neverShipped tests for those of paths that lie inside root. One that holds
+// the root, as the cache does when a pulled plugin is pushed again, is no bar.
+func neverShipped(root string, paths []string) func(source string) bool {
+	var inside []string
+	for _, path := range paths {
+		if resolved, err := portable.Resolve(path); path != "" && err == nil && resolved != root && portable.Inside(root, resolved) {
+			inside = append(inside, resolved)
+		}
+	}
+	return func(source string) bool {
+		return slices.ContainsFunc(inside, func(path string) bool { return portable.Inside(path, source) })
+	}
+}
