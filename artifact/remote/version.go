@@ -1,0 +1,106 @@
+package remote
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	"github.com/opencontainers/go-digest"
+)
+
+// Latest is the tag of a plugin that has no version.
+const Latest = "latest"
+
+var minorTag = regexp.MustCompile(`^v?\d+\.\d+$`)
+
+// VersionTag is the tag for a version: a + becomes _, which tags allow.
+func VersionTag(version string) string { return strings.ReplaceAll(version, "+", "_") }
+
+// fullVersion reads a tag or a version such as 1.2.3, v1.2.3-rc.1 or 1.2.3_build, and is nil for any other.
+func fullVersion(s string) *semver.Version {
+	version, _ := semver.StrictNewVersion(strings.Replace(strings.TrimPrefix(s, "v"), "_", "+", 1))
+	return version
+}
+
+// TagVersion is the version that a full version tag stands for. Such a tag
+// never moves. For any other tag it is empty.
+func TagVersion(tag string) string {
+	if version := fullVersion(tag); version != nil {
+		return version.String()
+	}
+	return ""
+}
+
+// Agrees reports whether a release of that version may carry the tag. Any may carry
+// a tag that is no version, and one without a version may carry any.
+func Agrees(tag, version string) bool {
+	wanted, has := strings.TrimPrefix(tag, "v"), strings.TrimPrefix(VersionTag(version), "v")
+	switch {
+	case version == "" || wanted == has:
+		return true
+	case minorTag.MatchString(tag):
+		return strings.HasPrefix(has, wanted+".")
+	case fullVersion(tag) != nil:
+		// 1.2.3 may stand for 1.2.3+build, and 1.2.0 for 1.2.
+		return strings.HasPrefix(has, wanted+"_") || wanted == has+".0" || wanted == has+".0.0"
+	}
+	return true
+}
+
+// Older reports whether version a precedes b. Text that is no version precedes nothing.
+func Older(a, b string) bool {
+	first, errA := semver.NewVersion(strings.Replace(a, "_", "+", 1))
+	second, errB := semver.NewVersion(strings.Replace(b, "_", "+", 1))
+	return errA == nil && errB == nil && first.LessThan(second)
+}
+
+// Versions gives the full version tags within a range, highest first. An empty range holds all.
+func Versions(tags []string, within string) []string {
+	type tagged struct {
+		tag     string
+		version *semver.Version
+	}
+	var found []tagged
+	constraint, err := semver.NewConstraint(within)
+	for _, tag := range tags {
+		if version := fullVersion(tag); version != nil && (within == "" || err == nil && constraint.Check(version)) {
+			found = append(found, tagged{tag, version})
+		}
+	}
+	slices.SortFunc(found, func(a, b tagged) int { return cmp.Or(b.version.Compare(a.version), cmp.Compare(a.tag, b.tag)) })
+	sorted := make([]string, len(found))
+	for i, f := range found {
+		sorted[i] = f.tag
+	}
+	return sorted
+}
+
+// Choose picks the highest version in a range. With no range it takes the highest
+// stable version, else latest, else the highest prerelease. It is empty if nothing fits.
+func Choose(tags []string, within string) string {
+	versions := Versions(tags, within)
+	if within == "" {
+		if stable := slices.IndexFunc(versions, func(tag string) bool { return fullVersion(tag).Prerelease() == "" }); stable >= 0 {
+			return versions[stable]
+		} else if slices.Contains(tags, Latest) {
+			return Latest
+		}
+	}
+	if len(versions) == 0 {
+		return ""
+	}
+	return versions[0]
+}
+
+// referrersTag lists a digest's referrers where the registry has no API for that.
+func referrersTag(subject digest.Digest) string { return "sha256-" + subject.Encoded() }
+
+// SignatureTag holds a digest's signatures in cosign's older form.
+func SignatureTag(subject digest.Digest) string { return referrersTag(subject) + ".sig" }
+
+var attachmentTag = regexp.MustCompile(`^sha256-[0-9a-f]{64}(\.\w+)?$`)
+
+// IsAttachmentTag reports a tag that holds signatures or referrers, and no release.
+func IsAttachmentTag(tag string) bool { return attachmentTag.MatchString(tag) }
