@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"os"
+	"sync"
 
 	"github.com/opencontainers/go-digest"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
@@ -46,7 +48,7 @@ func (b Blob) WriteTo(w io.Writer) (int64, error) {
 		return 0, err
 	}
 	defer r.Close()
-	return io.CopyBuffer(struct{ io.Writer }{w}, Verified(r, b.Descriptor), make([]byte, min(b.Size+1, 256<<10)))
+	return copyThrough(w, Verified(r, b.Descriptor))
 }
 
 // CheckDigest accepts only a whole SHA-256 digest.
@@ -81,4 +83,25 @@ func (v *verifier) Read(p []byte) (int, error) {
 		return 0, fault.New(fault.Tampered, "blob %s is altered: its content has digest %s", v.want.Digest, v.digester.Digest())
 	}
 	return n, err
+}
+
+var buffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
+
+// copyThrough is [io.Copy] with a buffer that is used again.
+func copyThrough(w io.Writer, r io.Reader) (int64, error) {
+	buffer := buffers.Get().(*[128 << 10]byte)
+	defer buffers.Put(buffer)
+	return io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{r}, buffer[:])
+}
+
+// HashFile gives a file's SHA-256 in hex, as [File] has it.
+func HashFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	digester := digest.SHA256.Digester()
+	_, err = copyThrough(digester.Hash(), file)
+	return digester.Digest().Encoded(), err
 }

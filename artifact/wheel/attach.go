@@ -1,0 +1,80 @@
+// Package wheel puts a plugin inside Python wheels and source distributions,
+// and finds the plugins that pip has installed.
+package wheel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/plugship/plugship/internal/atomicfile"
+	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/plan"
+)
+
+// Options adjust [Attach].
+type Options struct {
+	// OutputDir receives the result under the same file name, and the input stays. Nothing there is overwritten.
+	OutputDir string
+}
+
+// A Result says what [Attach] did.
+type Result struct {
+	Output            string   `json:"output"`
+	Replaced          bool     `json:"replaced_existing_plugin"`
+	RemovedSignatures []string `json:"removed_signatures"` // paths in the wheel
+}
+
+// IsDistribution reports the name of a wheel or a source distribution.
+func IsDistribution(path string) bool {
+	return isWheel(path) || strings.HasSuffix(strings.ToLower(path), ".tar.gz")
+}
+
+func isWheel(path string) bool { return strings.EqualFold(filepath.Ext(path), ".whl") }
+
+// Attach puts a plan into a wheel or a source distribution, in place of any earlier
+// plugin. Doing it twice gives the same bytes. On any failure the input is untouched.
+func Attach(ctx context.Context, path string, p *plan.Plan, opts Options) (*Result, error) {
+	if err := p.Findings.Err(false); err != nil {
+		return nil, err
+	}
+	input, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.New(fault.NotFound, "there is no file %s", path)
+	} else if err != nil {
+		return nil, err
+	}
+	defer input.Close()
+	info, err := input.Stat()
+	if err != nil {
+		return nil, err
+	}
+	result, write := &Result{Output: path, RemovedSignatures: []string{}}, atomicfile.Options{}
+	if opts.OutputDir != "" {
+		result.Output, write = filepath.Join(opts.OutputDir, filepath.Base(path)), atomicfile.Options{Exclusive: true, Mode: info.Mode().Perm()}
+	}
+	if result.Output, err = filepath.Abs(result.Output); err != nil {
+		return nil, err
+	}
+	atomicfile.Sweep(filepath.Dir(result.Output))
+	// The folder of built distributions is often inside the plugin's.
+	p = p.Without(path, result.Output, filepath.Dir(path), opts.OutputDir)
+	err = atomicfile.Write(result.Output, write, func(w io.Writer) error {
+		defer input.Close() // Windows does not replace a file that is open.
+		if isWheel(path) {
+			return rewriteWheel(ctx, w, input, info.Size(), p, result)
+		}
+		return rewriteSource(ctx, w, input, p, result)
+	})
+	if errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("%s exists, and --output-dir never overwrites; remove it, or name another folder", result.Output)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return result, nil
+}
