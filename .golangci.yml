@@ -41,7 +41,7 @@ linters:
             - github.com/plugship/plugship/plugin
             - github.com/plugship/plugship/plan
             - github.com/plugship/plugship/artifact$
-            - github.com/plugship/plugship/project/
+            - github.com/plugship/plugship/project
           list-mode: lax
         binary:
           files: ["!$test", "!**/internal/testregistry/**"]

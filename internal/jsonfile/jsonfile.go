@@ -1,4 +1,5 @@
-// Package jsonfile keeps plugship's own small records, each with its format's version.
+// Package jsonfile keeps plugship's own small records, each with its format's
+// version, and merges settings into the JSON files of other programs.
 package jsonfile
 
 import (

@@ -85,14 +85,18 @@ func Append[T any](d Document, table string, value T) (Document, error) {
 // Remove takes out the index-th [[table]]. Comments on lines of their own stay.
 func Remove(d Document, table string, index int) (Document, error) {
 	entry, err := d.entry(table, index)
-	for _, e := range slices.Backward(entry) {
+	return d.without(entry), err
+}
+
+func (d Document) without(expressions []expression) Document {
+	for _, e := range slices.Backward(expressions) {
 		start := d.lineStart(e.start)
 		if e.header && start > 0 && len(bytes.TrimSpace(d[d.lineStart(start-1):start])) == 0 {
 			start = d.lineStart(start - 1)
 		}
 		d = d.splice(start, d.lineEnd(e.end), nil)
 	}
-	return d, err
+	return d
 }
 
 // Replace puts value in place of the index-th [[table]]. A line whose key stays keeps its comment.
@@ -146,4 +150,41 @@ func Set[T any](d Document, key string, value T) (Document, error) {
 		at = d.lineEnd(e.end)
 	}
 	return d.insertLines(at, line), err
+}
+
+// table gives the header and the keys of the table [parent."name"].
+func (d Document) table(parent, name string) (found []expression) {
+	inside := false
+	for _, e := range d.expressions() {
+		if e.header {
+			inside = e.key == strings.ToLower(parent+"."+name)
+		}
+		if inside {
+			found = append(found, e)
+		}
+	}
+	return found
+}
+
+// SetFlag gives a key of the table [parent."name"] a truth value. The name needs no escaping.
+func SetFlag(d Document, parent, name, key string, value bool) Document {
+	line, table := fmt.Sprintf("%s = %t", key, value), d.table(parent, name)
+	if table == nil {
+		if len(d) > 0 {
+			d = d.insertLines(len(d), []byte("\n"))
+		}
+		return d.insertLines(len(d), fmt.Appendf(nil, "[%s.%q]\n%s\n", parent, name, line))
+	} else if at := slices.IndexFunc(table, func(e expression) bool { return e.key == key }); at >= 0 {
+		return d.splice(table[at].start, table[at].end, []byte(line))
+	}
+	return d.insertLines(d.lineEnd(table[0].end), []byte(line+"\n"))
+}
+
+// RemoveFlag takes a key out of the table [parent."name"], and the table too if that leaves it empty.
+func RemoveFlag(d Document, parent, name, key string) Document {
+	table := d.table(parent, name)
+	if others := slices.DeleteFunc(slices.Clone(table), func(e expression) bool { return e.header || e.key == key }); len(others) > 0 {
+		table = slices.DeleteFunc(table, func(e expression) bool { return e.key != key })
+	}
+	return d.without(table)
 }

@@ -1,0 +1,46 @@
+package deploy
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+
+	"github.com/plugship/plugship/internal/jsonfile"
+	"github.com/plugship/plugship/plugin"
+)
+
+// copilot is GitHub's Copilot CLI. Its commands have no project scope, and uninstalling leaves a setting behind, so its settings are merged.
+type copilot struct{ fromMarket }
+
+func (copilot) program() string  { return "" }
+func (copilot) settings() string { return ".github/copilot/settings.local.json" }
+
+func (c copilot) file(s *site) string {
+	if s.Project != "" {
+		return filepath.Join(s.Project, c.settings())
+	}
+	return filepath.Join(cmp.Or(os.Getenv("COPILOT_HOME"), filepath.Join(s.Home, ".copilot")), "settings.json")
+}
+
+func (c copilot) join(_ context.Context, s *site) error {
+	path, _ := json.Marshal(s.marketDir())
+	return jsonfile.Merge(c.file(s), "extraKnownMarketplaces", s.market, []byte(`{"source": {"source": "directory", "path": `+string(path)+`}}`))
+}
+
+func (c copilot) enable(_ context.Context, s *site, id string) error {
+	return jsonfile.Merge(c.file(s), "enabledPlugins", id, []byte("true"))
+}
+
+func (c copilot) disable(_ context.Context, s *site, id string) error {
+	return jsonfile.Merge(c.file(s), "enabledPlugins", id, nil)
+}
+
+func (c copilot) leave(_ context.Context, s *site) error {
+	return jsonfile.Merge(c.file(s), "extraKnownMarketplaces", s.market, nil)
+}
+
+func (copilot) ignores(_ *site, _ *plugin.Plugin, all []plugin.Component) []plugin.Component {
+	return only(all, func(c plugin.Component) bool { return isAgentix(c) && c.Kind != plugin.KindSkill })
+}
