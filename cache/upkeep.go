@@ -81,6 +81,8 @@ func (c *Cache) blobsOf(release Release) (stored []oci.Descriptor, err error) {
 
 // EvictOptions say what leaves the cache.
 type EvictOptions struct {
+	// Prepare, if set, runs first, once writers are shut out.
+	Prepare func() error
 	// Drop picks releases. Whatever no release needs goes too, and so does what killed processes left.
 	Drop func(*Record, Release) bool
 	// Forget also drops the memory of their tags, by which a step back is noticed.
@@ -102,6 +104,11 @@ func (c *Cache) Evict(ctx context.Context, opts EvictOptions) (*Evicted, error) 
 		return nil, err
 	}
 	defer w.Close()
+	if opts.Prepare != nil {
+		if err := opts.Prepare(); err != nil {
+			return nil, err
+		}
+	}
 	records, err := c.Records()
 	if err != nil && !errors.Is(err, jsonfile.ErrDamaged) {
 		return nil, err

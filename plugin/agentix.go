@@ -44,7 +44,9 @@ func (s *parts) readAgentix() {
 	s.mcp.Servers = choose(s, "mcp_servers", Warning, s.mcp.Servers, func(server Server) []string { return []string{server.Entry().Name} })
 }
 
-func (p *Plugin) agentixHooks() []Component { return p.filesAt(agentixFolder+"/hooks", KindHook, ".py") }
+func (p *Plugin) agentixHooks() []Component {
+	return p.filesAt(agentixFolder+"/hooks", KindHook, ".py")
+}
 
 // choose applies a manifest's true, false or list to what was found. A list may
 // give an item by name, or by its path from the component's folder or from above.

@@ -69,7 +69,9 @@ func (o object) keys() []string { return slices.Sorted(maps.Keys(o.members)) }
 func (o object) has(key string) bool { return o.members[key] != nil }
 
 // startsWith tells a member's JSON type by its first byte.
-func (o object) startsWith(key string, first byte) bool { return o.has(key) && o.members[key][0] == first }
+func (o object) startsWith(key string, first byte) bool {
+	return o.has(key) && o.members[key][0] == first
+}
 
 // decode fills value from a member, if there is one, and reports a member of another type.
 func (o object) decode(key string, value any, want string) bool {

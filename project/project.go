@@ -127,8 +127,13 @@ func (p *Project) adopt(document tomlfile.Document, err error) error {
 	return nil
 }
 
-// Append adds a plugin at the end.
-func (p *Project) Append(e Entry) error { return p.adopt(tomlfile.Append(p.document, "plugin", e)) }
+// Append adds plugins at the end.
+func (p *Project) Append(entries ...Entry) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	return p.adopt(tomlfile.Append(p.document, "plugin", entries...))
+}
 
 // Replace changes the plugin at an index.
 func (p *Project) Replace(index int, e Entry) error {

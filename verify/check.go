@@ -76,7 +76,7 @@ func (c Check) Run(signatures []Signature) (Verdict, error) {
 	}
 	for _, applied := range c.Demand.Rules {
 		decision := Decision{Applied: applied}
-		if at := slices.IndexFunc(verdict.Accepted, func(s Signature) bool { return applied.Rule.trusts(s.Signer) }); at >= 0 {
+		if at := slices.IndexFunc(verdict.Accepted, func(s Signature) bool { return applied.Rule.Trusts(s.Signer) }); at >= 0 {
 			decision.Signer, decision.Signature = verdict.Accepted[at].Signer, verdict.Accepted[at].Manifest
 		} else if !applied.Rule.AllowUnsigned || refusal.denied && len(verdict.Accepted) == 0 {
 			refusal.strangers = append(refusal.strangers, verdict.Signers()...)
@@ -152,7 +152,7 @@ func (c Check) verifyKeyed(s *Signature) error {
 
 // verifyKeyless demands the evidence of every kind of service that the trust root has.
 func (c Check) verifyKeyless(s Signature) error {
-	if !slices.ContainsFunc(c.Demand.Rules, func(a Applied) bool { return a.Rule.trusts(s.Signer) }) {
+	if !slices.ContainsFunc(c.Demand.Rules, func(a Applied) bool { return a.Rule.Trusts(s.Signer) }) {
 		return errStranger
 	} else if c.Root == nil {
 		return fmt.Errorf("%w: there is no trust root", errNoRoot)

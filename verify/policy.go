@@ -40,11 +40,13 @@ func (r Rule) Load(dir string) (_ Rule, err error) {
 // IsZero reports a rule that names no signer and makes no exception.
 func (r Rule) IsZero() bool { return !r.AllowUnsigned && !r.Reject && len(r.Signers) == 0 }
 
-func (r Rule) covers(repository string) bool {
+// Covers reports whether the repository is at or under the prefix.
+func (r Rule) Covers(repository string) bool {
 	return r.Prefix == Everything || strings.HasPrefix(repository+"/", r.Prefix+"/")
 }
 
-func (r Rule) trusts(id Identity) bool {
+// Trusts reports whether id is one of the rule's signers.
+func (r Rule) Trusts(id Identity) bool {
 	return slices.ContainsFunc(r.Signers, func(s Signer) bool { return s.Matches(id) })
 }
 
@@ -138,7 +140,7 @@ type Demand struct {
 func (p Policy) For(repository string) Demand {
 	d := Demand{Repository: repository, policy: p}
 	for _, level := range p {
-		rules := slices.DeleteFunc(slices.Clone(level.Rules), func(r Rule) bool { return !r.covers(repository) })
+		rules := slices.DeleteFunc(slices.Clone(level.Rules), func(r Rule) bool { return !r.Covers(repository) })
 		if len(rules) > 0 {
 			longest := slices.MaxFunc(rules, func(a, b Rule) int { return len(a.Prefix) - len(b.Prefix) })
 			d.Rules = append(d.Rules, Applied{longest, level.Scope, level.Source})
@@ -197,7 +199,7 @@ func (d Demand) Holds(signers []Identity, digests ...digest.Digest) error {
 		return fault.New(fault.Untrusted, "its signer, %s, is denied in %s", signers[0], d.denies(signers[0]))
 	}
 	for _, a := range d.Rules {
-		if !a.Rule.AllowUnsigned && !slices.ContainsFunc(good, a.Rule.trusts) {
+		if !a.Rule.AllowUnsigned && !slices.ContainsFunc(good, a.Rule.Trusts) {
 			return fault.New(fault.Untrusted, "%s wants %s, and it was not verified against that\n  pull it again", a, a.Rule)
 		}
 	}

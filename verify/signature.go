@@ -63,17 +63,20 @@ func (c Claim) statement() ([]byte, error) {
 	return json.Marshal(statement{Type: "https://in-toto.io/Statement/v1", Subject: []subject{s}, PredicateType: predicateType})
 }
 
-// NewReferrer wraps a bundle as cosign does, and gives the blobs that go with it.
+// EmptyConfig is the blob that every signature's manifest has as its config.
+func EmptyConfig() artifact.Blob { return artifact.NewBlob(oci.MediaTypeEmptyJSON, []byte("{}")) }
+
+// NewReferrer wraps a bundle as cosign does, and gives its blob.
 // The manifest holds a copy of the bundle, which saves each reader a request.
-func NewReferrer(signed oci.Descriptor, bundle []byte) (*artifact.Manifest, []artifact.Blob, error) {
-	config, layer := artifact.NewBlob(oci.MediaTypeEmptyJSON, []byte("{}")), artifact.NewBlob(BundleType, bundle)
+func NewReferrer(signed oci.Descriptor, bundle []byte) (*artifact.Manifest, artifact.Blob, error) {
+	layer := artifact.NewBlob(BundleType, bundle)
 	inline := layer.Descriptor
 	inline.Data = bundle
 	m, err := artifact.NewManifest(oci.Manifest{
-		ArtifactType: BundleType, Config: config.Descriptor, Layers: []oci.Descriptor{inline}, Subject: &signed,
+		ArtifactType: BundleType, Config: EmptyConfig().Descriptor, Layers: []oci.Descriptor{inline}, Subject: &signed,
 		Annotations: map[string]string{"dev.sigstore.bundle.content": "dsse-envelope", annotationPredicate: predicateType},
 	})
-	return m, []artifact.Blob{config, layer}, err
+	return m, layer, err
 }
 
 // Layers gives those layers of a referrer, or of a .sig tag, that may hold a signature.

@@ -37,8 +37,7 @@ func newFolder(dir string) *folder {
 // written before anything else, so a layout that is being made is never taken for that.
 func (f *folder) mark() error {
 	entries, err := os.ReadDir(f.dir)
-	marker := filepath.Join(f.dir, oci.ImageLayoutFile)
-	if _, absent := os.Stat(marker); absent == nil {
+	if HasLayout(f.dir) {
 		return nil
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -46,7 +45,7 @@ func (f *folder) mark() error {
 	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), ".") && e.Name() != "lost+found" }) {
 		return fmt.Errorf("%s holds files and is not an OCI layout; name a new or empty folder", f.dir)
 	}
-	return atomicfile.WriteFile(marker, []byte(layoutMarker), atomicfile.Options{})
+	return atomicfile.WriteFile(filepath.Join(f.dir, oci.ImageLayoutFile), []byte(layoutMarker), atomicfile.Options{})
 }
 
 // open reads only plain files inside the folder, which may have come from anywhere.
@@ -85,3 +84,9 @@ func (f *folder) update(ctx context.Context, change func(*index) ([]byte, error)
 }
 
 func (*folder) close() {}
+
+// HasLayout reports a folder that is an OCI layout.
+func HasLayout(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, oci.ImageLayoutFile))
+	return err == nil
+}

@@ -257,5 +257,5 @@ func (r layoutRepository) AddReferrers(ctx context.Context, subject digest.Diges
 		}
 		r.mu.Unlock()
 	}
-	return confirmed, nil
+	return Confirmed, nil
 }

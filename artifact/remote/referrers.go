@@ -101,7 +101,7 @@ func (r *registryRepository) AddReferrers(ctx context.Context, subject digest.Di
 	}
 	if !readEarly {
 		if hasAPI, err := r.awaitListing(ctx, subject, list.wanted); hasAPI || err != nil {
-			return confirmed, err
+			return Confirmed, err
 		} else if err := list.read(ctx); err != nil {
 			return nil, err
 		}

@@ -43,7 +43,8 @@ type Repository interface {
 // drop them, it first lets that much time pass since they were written.
 type Confirm func(ctx context.Context, settle time.Duration) error
 
-func confirmed(context.Context, time.Duration) error { return nil }
+// Confirmed is the [Confirm] for what cannot be dropped.
+func Confirmed(context.Context, time.Duration) error { return nil }
 
 // Fetch gives a blob of src that is read on demand, and checked as it is.
 func Fetch(ctx context.Context, src Source, blob oci.Descriptor) artifact.Blob {

@@ -56,20 +56,30 @@ func Older(a, b string) bool {
 	return errA == nil && errB == nil && first.LessThan(second)
 }
 
-// Versions gives the full version tags within a range, highest first. An empty range holds all.
+// tagged reads a version tag, where 1.2 counts as 1.2.0.
+func tagged(tag string) *semver.Version {
+	if minorTag.MatchString(tag) {
+		return fullVersion(tag + ".0")
+	}
+	return fullVersion(tag)
+}
+
+// Versions gives the version tags within a range, highest first. An empty range holds all.
 func Versions(tags []string, within string) []string {
-	type tagged struct {
+	type candidate struct {
 		tag     string
 		version *semver.Version
 	}
-	var found []tagged
+	var found []candidate
 	constraint, err := semver.NewConstraint(within)
 	for _, tag := range tags {
-		if version := fullVersion(tag); version != nil && (within == "" || err == nil && constraint.Check(version)) {
-			found = append(found, tagged{tag, version})
+		if version := tagged(tag); version != nil && (within == "" || err == nil && constraint.Check(version)) {
+			found = append(found, candidate{tag, version})
 		}
 	}
-	slices.SortFunc(found, func(a, b tagged) int { return cmp.Or(b.version.Compare(a.version), cmp.Compare(a.tag, b.tag)) })
+	slices.SortFunc(found, func(a, b candidate) int {
+		return cmp.Or(b.version.Compare(a.version), len(b.tag)-len(a.tag), cmp.Compare(a.tag, b.tag))
+	})
 	sorted := make([]string, len(found))
 	for i, f := range found {
 		sorted[i] = f.tag
@@ -82,7 +92,7 @@ func Versions(tags []string, within string) []string {
 func Choose(tags []string, within string) string {
 	versions := Versions(tags, within)
 	if within == "" {
-		if stable := slices.IndexFunc(versions, func(tag string) bool { return fullVersion(tag).Prerelease() == "" }); stable >= 0 {
+		if stable := slices.IndexFunc(versions, func(tag string) bool { return tagged(tag).Prerelease() == "" }); stable >= 0 {
 			return versions[stable]
 		} else if slices.Contains(tags, Latest) {
 			return Latest

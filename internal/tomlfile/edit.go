@@ -76,9 +76,9 @@ func (d Document) splice(start, end int, added []byte) Document {
 	return slices.Concat(d[:start], added, d[end:])
 }
 
-// Append adds value as a new [[table]] at the end.
-func Append[T any](d Document, table string, value T) (Document, error) {
-	added, err := toml.Marshal(map[string][]T{table: {value}})
+// Append adds each value as a new [[table]] at the end.
+func Append[T any](d Document, table string, values ...T) (Document, error) {
+	added, err := toml.Marshal(map[string][]T{table: values})
 	return d.splice(len(bytes.TrimRight(d, "\r\n")), len(d), append([]byte("\n\n"), added...)), err
 }
 
