@@ -13,6 +13,7 @@ import (
 	"github.com/plugship/plugship/internal/jsonfile"
 	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/internal/text"
+	"github.com/plugship/plugship/plan"
 	"github.com/plugship/plugship/plugin"
 )
 
@@ -70,7 +71,16 @@ type link struct {
 func (c *Client) linkShelf() shelf[link] { return shelf[link]{c.opts.DataDir, "links"} }
 
 // Link makes [Client.Locate] give the authored folder for the plugin's name, until [Client.Unlink].
-func (c *Client) Link(p *plugin.Plugin) (*Located, error) {
+// The folder is a plugin's, or a Python project's that names one.
+func (c *Client) Link(dir string) (*Located, error) {
+	root, err := plan.Root(dir)
+	if err != nil {
+		return nil, err
+	}
+	p, err := plugin.Load(root, plugin.LoadOptions{})
+	if err != nil {
+		return nil, err
+	}
 	found, err := local(p, FromLink)
 	if err != nil {
 		return nil, err
@@ -81,7 +91,10 @@ func (c *Client) Link(p *plugin.Plugin) (*Located, error) {
 // Unlink removes the link of that name, or the links to that folder, and gives their names.
 func (c *Client) Unlink(nameOrDir string) (names []string, _ error) {
 	links, err := c.linkShelf().all()
-	root, _ := portable.Resolve(nameOrDir)
+	root, gone := plan.Root(nameOrDir)
+	if gone != nil {
+		root, _ = portable.Resolve(nameOrDir)
+	}
 	for _, l := range links {
 		if l.Name == nameOrDir || l.Root == root {
 			names, err = append(names, l.Name), errors.Join(err, os.Remove(c.linkShelf().path(l.Name)))

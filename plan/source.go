@@ -38,6 +38,15 @@ type pyproject struct {
 	} `toml:"tool"`
 }
 
+// Root gives the folder of the plugin that [Build] would plan for dir.
+func Root(dir string) (string, error) {
+	src, err := findSource(dir, Options{})
+	if err != nil {
+		return "", err
+	}
+	return src.root, nil
+}
+
 func findSource(dir string, opts Options) (*source, error) {
 	// What a source distribution has staged is a finished plan.
 	if staged, err := plugin.Open(filepath.Join(dir, Staged)); err == nil {

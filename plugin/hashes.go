@@ -178,3 +178,11 @@ func spliceHashes(document []byte, hashes []FileHash) ([]byte, error) {
 	}
 	return slices.Concat(document[:start], []byte(value), document[end:]), nil
 }
+
+// Excuse drops the errors about file hashes from the findings of a folder that is under a trusted path.
+func (o LoadOptions) Excuse(dir string, findings Findings) Findings {
+	if !o.Trusts(dir) {
+		return findings
+	}
+	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return f.Rule == "hook-hash" && f.Level == Error })
+}

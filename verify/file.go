@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/opencontainers/go-digest"
 
 	"github.com/plugship/plugship/artifact"
 	"github.com/plugship/plugship/internal/fault"
@@ -176,4 +179,27 @@ func (f File) Undeny(denial Denial) error {
 		}
 		return nil, fault.New(fault.NotFound, "%s does not deny %s; see: plugship trust list", f.Path, denial)
 	})
+}
+
+// ParseDenial reads a digest, a reference with one, a key's fingerprint or file, or an identity.
+func ParseDenial(what, issuer string) (Denial, error) {
+	what = strings.TrimSpace(what)
+	_, pinned, _ := strings.Cut(what, "@sha256:")
+	switch {
+	case strings.HasPrefix(lower(what), "sha256:"):
+		return Denial{Digest: digest.Digest(what), Issuer: issuer}, nil
+	case pinned != "":
+		return Denial{Digest: digest.Digest("sha256:" + pinned), Issuer: issuer}, nil
+	case strings.HasPrefix(lower(what), fingerprintPrefix):
+		return Denial{Key: what, Issuer: issuer}, nil
+	}
+	_, absent := os.Stat(what)
+	if absent != nil && (strings.Contains(what, "@") || strings.Contains(what, "://") || issuer != "") {
+		return Denial{Identity: what, Issuer: issuer}, nil
+	} else if absent != nil {
+		// Denying a mistyped file name as if it were an identity would block nothing.
+		return Denial{}, fault.New(fault.Usage, "%q is not a digest, a key's fingerprint, a key file or an identity", what)
+	}
+	signer, err := Signer{KeyFile: what}.Load("")
+	return Denial{Key: signer.String(), Issuer: issuer}, err
 }

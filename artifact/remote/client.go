@@ -77,15 +77,22 @@ func (o Options) tls() (*tls.Config, error) {
 		}
 	}
 	if o.CertFile != "" {
-		cert, certErr := text.ReadFile(o.CertFile)
-		key, keyErr := text.ReadFile(cmp.Or(o.KeyFile, o.CertFile))
-		pair, err := tls.X509KeyPair(cert, key)
-		if err := cmp.Or(certErr, keyErr, err); err != nil {
-			return nil, fmt.Errorf("client certificate %s: %w", o.CertFile, err)
-		}
+		pair, err := LoadCertificate(o.CertFile, cmp.Or(o.KeyFile, o.CertFile))
 		config.Certificates = []tls.Certificate{pair}
+		return config, err
 	}
 	return config, nil
+}
+
+// LoadCertificate reads a certificate and its key from PEM files.
+func LoadCertificate(certFile, keyFile string) (tls.Certificate, error) {
+	cert, certErr := text.ReadFile(certFile)
+	key, keyErr := text.ReadFile(keyFile)
+	pair, err := tls.X509KeyPair(cert, key)
+	if err := cmp.Or(certErr, keyErr, err); err != nil {
+		return pair, fmt.Errorf("certificate %s: %w", certFile, err)
+	}
+	return pair, nil
 }
 
 func (c *Client) plainHTTP(host string) bool {

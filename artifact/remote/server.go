@@ -2,11 +2,14 @@ package remote
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"maps"
+	"net"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -45,6 +48,22 @@ func NewServer(layout *Layout) (*Server, error) {
 // Repositories lists the names that are served.
 func (s *Server) Repositories() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.repositories)), func(name string) bool { return name == "" })
+}
+
+// Serve answers on listener until ctx ends, and then gives the requests under way ten seconds to finish.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	server := &http.Server{Handler: s, ReadTimeout: 30 * time.Second, WriteTimeout: 30 * time.Minute, IdleTimeout: 2 * time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	_ = server.Shutdown(grace)
+	return server.Close()
 }
 
 var route = regexp.MustCompile(`^/v2/(.+)/(manifests|blobs|referrers|tags)/([^/]+)$`)

@@ -37,6 +37,11 @@ func IsDistribution(path string) bool {
 
 func isWheel(path string) bool { return strings.EqualFold(filepath.Ext(path), ".whl") }
 
+// Outputs gives the paths that never ship in a distribution: itself, and the folders of built ones, which are often inside the plugin's.
+func Outputs(path string, opts Options) []string {
+	return []string{path, filepath.Dir(path), opts.OutputDir, filepath.Join(opts.OutputDir, filepath.Base(path))}
+}
+
 // Attach puts a plan into a wheel or a source distribution, in place of any earlier
 // plugin. Doing it twice gives the same bytes. On any failure the input is untouched.
 func Attach(ctx context.Context, path string, p *plan.Plan, opts Options) (*Result, error) {
@@ -62,8 +67,7 @@ func Attach(ctx context.Context, path string, p *plan.Plan, opts Options) (*Resu
 		return nil, err
 	}
 	atomicfile.Sweep(filepath.Dir(result.Output))
-	// The folder of built distributions is often inside the plugin's.
-	p = p.Without(path, result.Output, filepath.Dir(path), opts.OutputDir)
+	p = p.Without(Outputs(path, opts)...)
 	err = atomicfile.Write(result.Output, write, func(w io.Writer) error {
 		defer input.Close() // Windows does not replace a file that is open.
 		if isWheel(path) {

@@ -4,19 +4,24 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"reflect"
+	"regexp"
 	"strings"
 	"text/tabwriter"
 
+	"github.com/plugship/plugship"
 	"github.com/plugship/plugship/internal/text"
+	"github.com/plugship/plugship/plugin"
+	"github.com/plugship/plugship/verify"
 )
 
 // result prints a command's result: value with --json, else whatever show prints.
-// Slices in value must not be nil, since lists are [] and never null.
-func (a *app) result(value any, show func()) error {
-	if !a.json {
+func result[T any](a *app, value T, show func()) error {
+	if a.progress.stop(); !a.json {
 		show()
 		return nil
 	}
+	fillLists(reflect.ValueOf(&value))
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
@@ -24,8 +29,34 @@ func (a *app) result(value any, show func()) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := a.stdout.Write(out.Bytes())
+	_, err := a.stdout.Write(rawControl.ReplaceAllFunc(out.Bytes(), func(control []byte) []byte {
+		return fmt.Appendf(nil, `\u%04x`, bytes.Runes(control)[0])
+	}))
 	return err
+}
+
+// rawControl is what JSON leaves unescaped and a terminal still obeys.
+var rawControl = regexp.MustCompile(`[\x{7f}-\x{9f}\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
+
+// fillLists makes every nil slice empty, since lists are [] and never null.
+func fillLists(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Pointer:
+		fillLists(v.Elem())
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			if field.IsExported() && field.Tag.Get("json") != "-" {
+				fillLists(value)
+			}
+		}
+	case reflect.Slice:
+		if v.IsNil() {
+			v.Set(reflect.MakeSlice(v.Type(), 0, 0))
+		}
+		for i := range v.Len() {
+			fillLists(v.Index(i))
+		}
+	}
 }
 
 // printf writes one line of a result to stdout. Control characters in it are escaped.
@@ -33,29 +64,91 @@ func (a *app) printf(format string, args ...any) {
 	fmt.Fprintln(a.stdout, text.Line(fmt.Sprintf(format, args...)))
 }
 
+// printText writes text whose lines are meant.
+func (a *app) printText(s string) {
+	fmt.Fprintln(a.stdout, text.Block(strings.TrimSuffix(strings.ReplaceAll(s, "\r\n", "\n"), "\n")))
+}
+
 // notef writes one line for the person at the terminal to stderr. Control characters in it are escaped.
 func (a *app) notef(format string, args ...any) {
+	a.progress.stop()
 	fmt.Fprintln(a.stderr, text.Line(fmt.Sprintf(format, args...)))
 }
 
 func (a *app) warnf(format string, args ...any) { a.notef("warning: "+format, args...) }
 
-// table prints rows in aligned columns.
-func (a *app) table(rows [][]string) {
+// table prints rows in aligned columns, under a header if there is one. With no rows it prints nothing.
+func (a *app) table(header string, rows [][]string) {
 	w := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	if header != "" && len(rows) > 0 {
+		fmt.Fprintln(w, strings.ReplaceAll(header, " ", "\t"))
+	}
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
 			cells[i] = text.Line(cell)
 		}
-		fmt.Fprintln(w, strings.Join(cells, "\t"))
+		fmt.Fprintln(w, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
 	}
 	w.Flush()
 }
 
 // report prints an error, which may run over several lines.
 func (a *app) report(err error) {
-	if err != nil && err.Error() != "" {
+	if a.progress.stop(); err != nil && err.Error() != "" {
 		fmt.Fprintln(a.stderr, "plugship:", text.Block(err.Error()))
 	}
+}
+
+func (a *app) warnOf(findings plugin.Findings) {
+	for _, finding := range findings {
+		a.notef("%s", finding)
+	}
+}
+
+// noteAbout says what finding or pulling a plugin brought to light.
+func (a *app) noteAbout(found *plugship.Located) {
+	for _, note := range found.Notes {
+		a.warnf("%s", note)
+	}
+	if len(found.Repaired) > 0 {
+		a.warnf("%s was damaged, and is restored: %s", found.Root, text.Count(len(found.Repaired), "file"))
+	}
+	a.noteSetAside(found.SetAside)
+}
+
+func (a *app) noteSetAside(paths []string) {
+	for _, path := range paths {
+		a.notef("set aside: %s", path)
+	}
+}
+
+func release(name, version string) string { return strings.TrimSpace(name + " " + version) }
+
+func identities(signers []verify.Identity) string {
+	names := make([]string, len(signers))
+	for i, id := range signers {
+		names[i] = id.String()
+	}
+	return strings.Join(names, ", ")
+}
+
+func signedBy(signers []verify.Identity) string {
+	if len(signers) == 0 {
+		return "not verified"
+	}
+	return "signed by " + identities(signers)
+}
+
+// would marks the report of a dry run.
+func would(dryRun bool) string {
+	if dryRun {
+		return "dry run: "
+	}
+	return ""
+}
+
+// printPath prints a result that is one value: a line, or with --json an object with that key.
+func (a *app) printPath(key, value string) error {
+	return result(a, map[string]string{key: value}, func() { a.printf("%s", value) })
 }

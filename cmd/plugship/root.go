@@ -9,51 +9,70 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/plugship/plugship"
 	"github.com/plugship/plugship/internal/fault"
 )
 
 // version is set by release builds.
 var version string
 
-// app holds what every command shares: the output streams and the global flags.
+// app holds what every command shares: the streams, and the flags that set up the client.
 type app struct {
+	stdin          *os.File
 	stdout, stderr io.Writer
-	json           bool
-	cacheDir       string
+	json, debug    bool
+	options        plugship.Options
+	progress       progress
 }
 
-func newApp() *app { return &app{stdout: os.Stdout, stderr: os.Stderr} }
-
-type registration struct {
-	group string
-	build func(*app) *cobra.Command
-}
-
-var registered []registration
-
-func register(group string, build func(*app) *cobra.Command) {
-	registered = append(registered, registration{group, build})
-}
+func newApp() *app { return &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr} }
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "plugship",
-		Short:         "Ship agent plugins through any OCI registry",
+		Use:   "plugship",
+		Short: "Ship agent plugins through any OCI registry",
+		Long: `Plugship packs a plugin folder, signs it, pushes it to an OCI registry, and pulls
+it back verified.
+
+Exit codes: 0 done, 1 failed, 2 usage, 3 refused by trust or integrity, 4 not found.`,
+		Example: `  plugship keygen
+  plugship push ./reviewer localhost:5000/acme/reviewer --key cosign.key
+  plugship pull localhost:5000/acme/reviewer --key cosign.pub
+  plugship locate reviewer`,
 		Version:       buildVersion(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as one JSON document")
-	root.PersistentFlags().StringVar(&a.cacheDir, "cache", "", "cache `folder` (default $PLUGSHIP_CACHE, else the user's cache folder)")
-	for _, group := range []string{"Author", "Publish", "Use", "Trust", "Project", "Operate"} {
-		root.AddGroup(&cobra.Group{ID: group, Title: group + ":"})
+	a.globalFlags(root.PersistentFlags())
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
 	}
-	for _, r := range registered {
-		cmd := r.build(a)
-		cmd.GroupID = r.group
-		root.AddCommand(cmd)
-	}
+	cobra.EnableCommandSorting = false
+	group("Author", a.initCommand(), a.planCommand(), a.validateCommand(), a.hashCommand(), a.packCommand(), a.linkCommand())
+	group("Publish", a.pushCommand(), a.attachCommand(), a.signCommand(), a.keygenCommand(), a.loginCommand(), a.logoutCommand())
+	group("Use", a.pullCommand(), a.locateCommand(), a.listCommand(), a.inspectCommand(), a.diffCommand(), a.versionsCommand(), a.mcpCommand())
+	group("Trust", a.verifyCommand(), a.trustCommand())
+	group("Project", a.addCommand(), a.removeCommand(), a.syncCommand(), a.updateCommand())
+	group("Operate", a.mirrorCommand(), a.serveCommand(), a.cacheCommand())
 	return root
+}
+
+// withClient makes a command's RunE from a function of the client.
+func (a *app) withClient(run func(ctx context.Context, client *plugship.Client, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := a.completeOptions(); err != nil {
+			return err
+		}
+		client, err := plugship.New(a.options)
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), client, args)
+	}
 }
 
 // run executes one command line and returns its exit code.
@@ -70,7 +89,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	case err == nil:
 	case !started:
 		err = fault.New(fault.Usage, "%w\n  usage: %s\n  more:  %s --help", err, cmd.UseLine(), cmd.CommandPath())
-	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+	case ctx.Err() != nil:
 		err = errors.New("interrupted")
 	}
 	a.report(err)

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plugship/plugship"
+	"github.com/plugship/plugship/project/deploy"
+)
+
+func (a *app) addCommand() *cobra.Command {
+	var opts plugship.AddOptions
+	cmd := &cobra.Command{
+		Use:   "add REF...",
+		Short: "List plugins in plugship.toml, lock them and sync",
+		Long: `Add starts a project in the working folder if there is none around it. The signer
+is written into plugship.toml, so that a colleague needs only plugship sync.`,
+		Example: `  plugship add 'ghcr.io/acme/reviewer@^1' --key cosign.pub --client claude
+  plugship add ghcr.io/acme/deploy --github acme/tools --global`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(opts.Clients) > 0 {
+				return nil
+			}
+			return cobra.MinimumNArgs(1)(cmd, args)
+		},
+	}
+	options := a.pullFlags(cmd)
+	projectFlags(cmd, &opts.ProjectOptions)
+	cmd.Flags().StringSliceVar(&opts.Clients, "client", nil, "deploy to this `client` from now on: "+strings.Join(deploy.Clients(), ", "))
+	_ = cmd.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(deploy.Clients(), cobra.ShellCompDirectiveNoFileComp))
+	cmd.RunE = a.withClient(func(ctx context.Context, client *plugship.Client, args []string) (err error) {
+		if opts.PullOptions, err = options(ctx); err != nil {
+			return err
+		}
+		synced, err := client.Add(ctx, args, opts)
+		return a.showSynced(synced, err, opts.DryRun)
+	})
+	return cmd
+}

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plugship/plugship"
+	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/plugin"
+)
+
+func (a *app) listCommand() *cobra.Command {
+	var python string
+	var manager plugin.Manager
+	cmd := &cobra.Command{
+		Use:   "list [DIR...]",
+		Short: "List what is cached and linked, or load the plugins in folders",
+		Long: `With folders, list loads the plugins in them in order, as an Agentix host does,
+and says what loaded, what failed and what overrode what.`,
+		Example: "  plugship list\n  plugship list ~/.agentix/plugins ./plugins\n  plugship list --python .venv/bin/python",
+		RunE: a.withClient(func(ctx context.Context, client *plugship.Client, args []string) (err error) {
+			var all []*plugship.Located
+			switch {
+			case len(args) > 0 && python != "":
+				return fault.New(fault.Usage, "give folders or --python, not both")
+			case len(args) > 0:
+				return a.listFolders(&manager, args)
+			case python != "":
+				all, err = plugship.ListPython(ctx, python)
+			default:
+				all, err = client.List()
+			}
+			if err != nil && len(all) == 0 {
+				return err
+			}
+			return errors.Join(err, result(a, all, func() {
+				var rows [][]string
+				for _, found := range all {
+					rows = append(rows, []string{found.Name, cmp.Or(found.Version, "-"), cmp.Or(found.Digest.String(), "-")[:min(max(len(found.Digest), 1), 19)],
+						cmp.Or(found.Repository, found.Distribution, map[bool]string{true: "link to " + found.Root}[found.Source == plugship.FromLink], "packed here"),
+						map[bool]string{true: "yes", false: "no"}[len(found.Signers) > 0]})
+				}
+				a.table("NAME VERSION DIGEST FROM VERIFIED", rows)
+			}))
+		}),
+	}
+	pythonFlag(cmd, &python)
+	trustedFlag(cmd, &manager.Options)
+	return cmd
+}
+
+type folderListing struct {
+	plugin.Status
+	Skipped []plugin.Skipped `json:"skipped"`
+}
+
+func (a *app) listFolders(manager *plugin.Manager, dirs []string) error {
+	found, err := plugin.Discover(dirs...)
+	if err != nil {
+		return err
+	}
+	manager.Load(found.Roots...)
+	status := manager.Status()
+	err = result(a, folderListing{status, found.Skipped}, func() {
+		var rows [][]string
+		for _, p := range status.Loaded {
+			rows = append(rows, []string{p.Name, cmp.Or(p.Version, "-"), p.Root})
+			a.warnOf(p.Skipped)
+		}
+		a.table("NAME VERSION FOLDER", rows)
+		for _, o := range status.Overrides {
+			a.printf("%s %s of %s overrides that of %s", o.Later.Kind, o.Later.Name, o.Later.Plugin, o.Earlier.Plugin)
+		}
+		for _, failure := range status.Failed {
+			a.printf("failed to load: %s", failure.Root)
+		}
+		for _, s := range found.Skipped {
+			a.notef("skipped %s: %s", s.Path, s.Reason)
+		}
+	})
+	for _, failure := range status.Failed {
+		err = errors.Join(err, fmt.Errorf("%s: %w", failure.Root, failure.Err))
+	}
+	return err
+}

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plugship/plugship"
+	"github.com/plugship/plugship/internal/text"
+	"github.com/plugship/plugship/plan"
+)
+
+func (a *app) planCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "plan [DIR]",
+		Short:   "Show which files would ship, and which would not",
+		Example: "  plugship plan ./reviewer\n  plugship plan --minimal --include 'bin/**'",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	options := a.planFlags(cmd)
+	cmd.RunE = a.withClient(func(_ context.Context, client *plugship.Client, args []string) error {
+		opts := options(client.Cache().Dir)
+		p, err := plan.Draft(folder(args), opts)
+		if err != nil {
+			return err
+		}
+		err = result(a, p, func() {
+			var rows [][]string
+			for _, f := range p.Files {
+				rows = append(rows, []string{f.Target, text.Size(f.Size), map[bool]string{true: "executable"}[f.Executable]})
+			}
+			a.table("", rows)
+			for _, skipped := range p.Skipped {
+				a.printf("left out: %s (%s)", skipped.Path, skipped.Reason)
+			}
+			a.printf("%s, %s, from %s", text.Count(len(p.Files), "file"), text.Size(p.Size()), p.Root)
+		})
+		unfit := p.Findings.Err(opts.Strict)
+		if unfit == nil {
+			a.warnOf(p.Findings)
+		}
+		return cmp.Or(err, unfit)
+	})
+	return cmd
+}
+
+// buildPlan plans a folder, and shows its warnings.
+func (a *app) buildPlan(dir string, opts plan.Options) (*plan.Plan, error) {
+	p, err := plan.Build(dir, opts)
+	if err == nil {
+		a.warnOf(p.Findings)
+	}
+	return p, err
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plugship/plugship"
+)
+
+func (a *app) pullCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "pull REF...",
+		Short: "Verify plugins, unpack them into the cache, and print their folders",
+		Long: `Pull refuses unless a signer is named, by a flag or by a trust rule, or unsigned
+plugins are allowed. With no tag it takes the highest stable version, else latest,
+else the highest prerelease.`,
+		Example: `  plugship pull ghcr.io/acme/reviewer --key cosign.pub
+  plugship pull 'ghcr.io/acme/reviewer@^1.2' --github acme/tools
+  plugship pull ghcr.io/acme/reviewer:1.4.0 --mirror bundle.tar`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	options := a.pullFlags(cmd)
+	cmd.RunE = a.withClient(func(ctx context.Context, client *plugship.Client, args []string) error {
+		opts, err := options(ctx)
+		if err != nil {
+			return err
+		}
+		pulled, failed := client.PullAll(ctx, args, opts)
+		if len(pulled) == 0 {
+			return failed
+		}
+		for _, found := range pulled {
+			a.noteAbout(found)
+			a.notef("%s: %s%s", release(found.Name, found.Version), signedBy(found.Signers), map[bool]string{true: " (offline: a registry may have something newer)"}[a.options.Offline])
+		}
+		return errors.Join(failed, result(a, pulled, func() {
+			for _, found := range pulled {
+				a.printf("%s", found.Root)
+			}
+		}))
+	})
+	return cmd
+}

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
+	"github.com/spf13/cobra"
+
+	"github.com/plugship/plugship"
+	"github.com/plugship/plugship/artifact/remote"
+	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/text"
+	"github.com/plugship/plugship/plan"
+)
+
+func (a *app) pushCommand() *cobra.Command {
+	var opts plugship.PushOptions
+	var all bool
+	var exclude []string
+	var source, revision string
+	cmd := &cobra.Command{
+		Use:   "push DIR REF",
+		Short: "Pack, sign and publish a plugin, or with --all each one in a folder",
+		Long: `Push publishes under the reference's tag, else the plugin's version, else latest.
+A version never changes: the same content again only adds a missing signature.
+
+With --all, REF is a prefix, and each plugin found in DIR goes to REF/NAME.`,
+		Example: `  plugship push ./reviewer ghcr.io/acme/reviewer --key cosign.key
+  plugship push ./reviewer oci:./store//reviewer --key cosign.key
+  plugship push --all . ghcr.io/acme --keyless`,
+		Args: cobra.ExactArgs(2),
+	}
+	options, signer := a.planFlags(cmd), a.signingFlags(cmd)
+	packFlags(cmd, &opts.Version, &opts.PlainImage)
+	flags := cmd.Flags()
+	flags.BoolVar(&all, "all", false, "publish every plugin in DIR")
+	flags.StringArrayVar(&exclude, "exclude", nil, "with --all, leave out the plugins at or under this `glob`")
+	flags.StringSliceVar(&opts.Tags, "tag", nil, "also set this `tag`")
+	flags.BoolVar(&opts.Force, "force", false, "replace a version that is there with other content")
+	flags.BoolVar(&opts.DryRun, "dry-run", false, "only say what would happen")
+	flags.StringVar(&source, "source", "", "record the `URL` of the source repository")
+	flags.StringVar(&revision, "revision", "", "record the source `commit`")
+	cmd.RunE = a.withClient(func(ctx context.Context, client *plugship.Client, args []string) (err error) {
+		if len(exclude) > 0 && !all {
+			return fault.New(fault.Usage, "--exclude goes with --all; to leave files out of a plugin, list them in .plugshipignore")
+		}
+		parse := remote.ParseReference
+		if all {
+			parse = remote.ParsePrefix
+		}
+		to, err := parse(args[1])
+		if err != nil {
+			return err
+		}
+		opts.Annotations = map[string]string{oci.AnnotationSource: withoutCredentials(source), oci.AnnotationRevision: revision}
+		// The key unlocks while the plugin is planned, packed and uploaded. A dry run asks Sigstore for nothing.
+		if keyless, _ := flags.GetBool("keyless"); !keyless || !opts.DryRun {
+			if opts.Signer, err = signer(ctx, client); err != nil {
+				return err
+			} else if opts.Signer == nil {
+				defer a.warnUnsigned(&err)
+			}
+		}
+		planning := options(client.Cache().Dir, to.Layout)
+		if all {
+			return a.pushAll(ctx, client, args[0], args[1], exclude, planning, opts)
+		}
+		p, err := a.buildPlan(args[0], planning)
+		if err != nil {
+			return err
+		}
+		pushed, err := client.Push(ctx, p, args[1], opts)
+		if err != nil {
+			return err
+		}
+		return a.published(pushed, opts.DryRun)
+	})
+	return cmd
+}
+
+// withoutCredentials drops the token that CI systems put in a clone's URL.
+func withoutCredentials(source string) string {
+	if address, err := url.Parse(source); err == nil && address.User != nil {
+		address.User = nil
+		return address.String()
+	}
+	return source
+}
+
+func (a *app) pushAll(ctx context.Context, client *plugship.Client, dir, prefix string, exclude []string, planning plan.Options, opts plugship.PushOptions) error {
+	plans, skipped, err := plugship.PlanAll(ctx, dir, exclude, planning)
+	for _, s := range skipped {
+		a.notef("skipped %s: %s", s.Path, s.Reason)
+	}
+	if err != nil {
+		return err
+	}
+	for _, p := range plans {
+		if len(p.Findings) > 0 {
+			a.warnf("%s has %s; see them: plugship validate %s", filepath.Base(p.Root), text.Count(len(p.Findings), "warning"), text.Word(p.Root))
+		}
+	}
+	all, failed := client.PushAll(ctx, plans, prefix, opts)
+	if all == nil {
+		return failed
+	}
+	for _, pushed := range all {
+		a.notePushed(pushed, opts.DryRun)
+	}
+	return errors.Join(failed, result(a, all, func() {
+		for _, pushed := range all {
+			if pushed.Error == "" {
+				a.printf("%s", pushed.Reference)
+			}
+		}
+	}))
+}
+
+func (a *app) warnUnsigned(failed *error) {
+	if *failed == nil {
+		a.warnf("this push is unsigned, and pull refuses what has no signature; sign with --key or --keyless")
+	}
+}
+
+func (a *app) published(pushed *plugship.Pushed, dryRun bool) error {
+	a.notePushed(pushed, dryRun)
+	return result(a, pushed, func() { a.printf("%s", pushed.Reference) })
+}
+
+func (a *app) notePushed(pushed *plugship.Pushed, dryRun bool) {
+	var details []string
+	if len(pushed.Tags) > 0 && pushed.Status == plugship.Published {
+		details = append(details, "as "+strings.Join(pushed.Tags, ", "), text.Size(pushed.Uploaded)+" to upload")
+		if !dryRun {
+			details[1] = text.Size(pushed.Uploaded) + " uploaded"
+		}
+	}
+	if pushed.ReplacedExistingPlugin {
+		details = append(details, "replacing an existing plugin")
+	}
+	a.notef("%s%s: %s", would(dryRun), cmp.Or(release(pushed.Name, pushed.Version), pushed.Reference), strings.Join(append([]string{string(pushed.Status)}, details...), ", "))
+	a.warnRemoved(pushed.RemovedSignatures)
+}
+
+func (a *app) warnRemoved(signatures []string) {
+	for _, signature := range signatures {
+		a.warnf("signature %s was for what is replaced, and no longer applies", signature)
+	}
+}

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/plugship/plugship"
+)
+
+func (a *app) versionsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "versions REPO",
+		Short:   "List a repository's versions, highest first",
+		Example: "  plugship versions ghcr.io/acme/reviewer\n  plugship versions 'ghcr.io/acme/reviewer@^1'",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.withClient(func(ctx context.Context, client *plugship.Client, args []string) error {
+			versions, err := client.Versions(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return result(a, versions, func() {
+				for _, v := range versions {
+					a.printf("%s", v.Tag)
+				}
+			})
+		}),
+	}
+	a.mirrorFlag(cmd)
+	return cmd
+}
