@@ -7,6 +7,8 @@ linters:
   settings:
     errcheck:
       exclude-functions: ["(*text/tabwriter.Writer).Flush"]
+    gocritic:
+      disabled-checks: [ifElseChain, argOrder, appendAssign]
     forbidigo:
       forbid:
         - pattern: ^(fmt\.Print.*|print|println|os\.(Exit|Stdout|Stderr)|log\.(Fatal|Print|Panic).*)$
@@ -14,7 +16,7 @@ linters:
     depguard:
       rules:
         internal:
-          files: ["**/internal/**", "!$test"]
+          files: ["**/internal/**", "!$test", "!**/internal/test*/**"]
           deny:
             - pkg: github.com/plugship/plugship
           allow: [github.com/plugship/plugship/internal]
@@ -53,6 +55,8 @@ linters:
     rules:
       - path: ^cmd/|^e2e/|_test\.go$
         linters: [forbidigo]
+      - path: ^internal/fault/
+        text: error-naming # fault.NotFound reads better than fault.ErrNotFound
 formatters:
   enable: [gofmt, goimports]
   settings:

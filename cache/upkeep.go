@@ -173,23 +173,30 @@ func (e *eviction) sweep(ctx context.Context, folder string, live map[string]boo
 		return nil
 	}
 	for _, entry := range entries {
-		path := e.path(folder, entry.Name())
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
-		} else if live[strings.TrimSuffix(entry.Name(), ".json")] && folder != "tmp" {
-			continue
-		} else if folder == "trees" && !e.dryRun {
-			// It is counted and deleted with the rest of tmp, so a reader never meets half a tree.
-			if err = e.rescue(entry.Name()); err == nil {
-				err = cmp.Or(os.RemoveAll(e.path("tmp", entry.Name())), atomicfile.Rename(path, e.path("tmp", entry.Name())))
+		} else if folder == "tmp" || !live[strings.TrimSuffix(entry.Name(), ".json")] {
+			if err := e.remove(folder, entry.Name()); err != nil {
+				return err
 			}
-			continue
-		}
-		if e.Freed += sizeOf(path); !e.dryRun {
-			err = os.RemoveAll(path)
 		}
 	}
 	return err
+}
+
+func (e *eviction) remove(folder, name string) error {
+	path := e.path(folder, name)
+	if folder == "trees" && !e.dryRun {
+		if err := e.rescue(name); err != nil {
+			return err
+		}
+		// It is counted and deleted with the rest of tmp, so a reader never meets half a tree.
+		return cmp.Or(os.RemoveAll(e.path("tmp", name)), atomicfile.Rename(path, e.path("tmp", name)))
+	}
+	if e.Freed += sizeOf(path); e.dryRun {
+		return nil
+	}
+	return os.RemoveAll(path)
 }
 
 // rescue sets aside what someone changed in, or added to, a tree that is about to go.

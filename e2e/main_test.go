@@ -8,10 +8,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"github.com/plugship/plugship/verify"
 )
 
 // binDir holds the plugship binary under test, and is first on PATH.
 var binDir string
+
+// keyDir holds two key pairs, cosign and other, whose password is "test".
+var keyDir string
 
 func TestMain(m *testing.M) {
 	code, err := buildAndRun(m)
@@ -26,11 +31,17 @@ func buildAndRun(m *testing.M) (_ int, err error) {
 		return 1, err
 	}
 	defer os.RemoveAll(binDir)
-	if out, err := exec.Command("go", "build", "-o", binDir, "../cmd/plugship").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-o", binDir, "../cmd/plugship", "./testdata/programs/server", "./testdata/programs/sigstore-kms-test", "./testdata/programs/docker-credential-test").CombinedOutput(); err != nil {
 		return 1, fmt.Errorf("building plugship: %w\n%s", err, out)
 	}
 	if err := os.Setenv("PATH", binDir+string(filepath.ListSeparator)+os.Getenv("PATH")); err != nil {
 		return 1, err
+	}
+	keyDir = filepath.Join(binDir, "keys")
+	for _, name := range []string{"cosign", "other"} {
+		if _, err := verify.GenerateKey(filepath.Join(keyDir, name), func() ([]byte, error) { return []byte("test"), nil }); err != nil {
+			return 1, err
+		}
 	}
 	return m.Run(), nil
 }

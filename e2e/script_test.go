@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"bufio"
+	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/plugship/plugship/internal/testplugin"
 	"github.com/plugship/plugship/internal/testregistry"
 )
 
@@ -25,14 +28,18 @@ func scripts(t *testing.T, dir string) testscript.Params {
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, ".home")
 			env.Setenv("HOME", home)
+			env.Setenv("BIN", binDir)
 			env.Setenv("PLUGSHIP_CACHE", filepath.Join(env.WorkDir, ".cache"))
 			env.Setenv("PLUGSHIP_SYSTEM_CONFIG", filepath.Join(env.WorkDir, ".system"))
 			env.Setenv("COSIGN_PASSWORD", "test")
 			env.Setenv("REGISTRY", testregistry.Start(t, true))
 			env.Setenv("OLD_REGISTRY", testregistry.Start(t, false))
-			return os.Mkdir(home, 0o777)
+			// Making a key takes long by design, so every script gets the same two: cosign and other.
+			return cmp.Or(os.Mkdir(home, 0o777), os.CopyFS(env.WorkDir, os.DirFS(keyDir)))
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "capture": capture},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"status": status, "capture": capture, "release": release, "same": same, "plant": plant, "overwrite": overwrite, "replace": replace, "notrees": notrees, "serve": serve,
+		},
 	}
 }
 
@@ -53,4 +60,61 @@ func status(ts *testscript.TestScript, _ bool, args []string) {
 // capture is "capture NAME": it sets the variable to the last stdout, trimmed.
 func capture(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
+}
+
+// release is "release DIR VERSION": it makes DIR a plugin of that version, named for the folder.
+func release(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(testplugin.Write(ts.MkAbs(args[0]), args[1]))
+}
+
+// same is "same DIR DIR": both hold the same paths, bytes and executable bits.
+func same(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(testplugin.Compare(ts.MkAbs(args[0]), ts.MkAbs(args[1])))
+}
+
+// plant is "plant REF REF": as a hostile registry could, it puts the first release and its signatures under the second name.
+func plant(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(testregistry.Plant(args[0], args[1]))
+}
+
+// overwrite is "overwrite FILE TEXT", and does not mind that the file is read-only.
+func overwrite(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(os.Chmod(ts.MkAbs(args[0]), 0o644))
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(args[1]), 0o644))
+}
+
+// replace is "replace FILE OLD NEW". NEW may hold Go's escapes.
+func replace(ts *testscript.TestScript, _ bool, args []string) {
+	with, err := strconv.Unquote(`"` + strings.ReplaceAll(args[2], `"`, `\"`) + `"`)
+	ts.Check(err)
+	before := ts.ReadFile(args[0])
+	if !strings.Contains(before, args[1]) {
+		ts.Fatalf("%s does not contain %q", args[0], args[1])
+	}
+	overwrite(ts, false, []string{args[0], strings.Replace(before, args[1], with, 1)})
+}
+
+// notrees checks that the cache holds no unpacked file, published or staged.
+func notrees(ts *testscript.TestScript, _ bool, _ []string) {
+	for _, folder := range []string{"trees", "tmp"} {
+		if entries, _ := os.ReadDir(filepath.Join(ts.Getenv("PLUGSHIP_CACHE"), folder)); len(entries) > 0 {
+			ts.Fatalf("the cache has %s/%s", folder, entries[0].Name())
+		}
+	}
+}
+
+// serve is "serve NAME ARG...": it runs plugship serve until the script ends, and sets the variable to its address.
+func serve(ts *testscript.TestScript, _ bool, args []string) {
+	cmd := exec.Command("plugship", append([]string{"serve", "--addr", "127.0.0.1:0"}, args[1:]...)...)
+	cmd.Dir = ts.MkAbs(".")
+	out, err := cmd.StdoutPipe()
+	ts.Check(cmp.Or(err, cmd.Start()))
+	ts.Defer(func() {
+		if err := cmp.Or(cmd.Process.Signal(os.Interrupt), cmd.Wait()); err != nil {
+			ts.Fatalf("serve did not stop cleanly: %v", err)
+		}
+	})
+	address, err := bufio.NewReader(out).ReadString('\n')
+	ts.Check(err)
+	ts.Setenv(args[0], strings.TrimSpace(address))
 }

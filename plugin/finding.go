@@ -54,10 +54,10 @@ func (all Findings) Err(strict bool) error {
 	return &ValidationError{stopping}
 }
 
-func (all Findings) at(level Level) Findings {
+func (all Findings) asWarnings() Findings {
 	all = slices.Clone(all)
 	for i := range all {
-		all[i].Level = level
+		all[i].Level = Warning
 	}
 	return all
 }

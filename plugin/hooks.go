@@ -23,7 +23,7 @@ func (s *parts) readHooks(kind ActivityKind, doc object) {
 	if doc.startsWith("hooks", '{') {
 		doc = doc.child("hooks")
 	}
-	s.findings = append(s.findings, doc.findings.at(Warning)...)
+	s.findings = append(s.findings, doc.findings.asWarnings()...)
 	for _, event := range doc.keys() {
 		var handlers any
 		if json.Unmarshal(doc.members[event], &handlers) == nil {

@@ -229,7 +229,7 @@ func (m *Manifest) readLeniently() {
 	} else {
 		m.Author = readAuthor(optional.child("author"))
 	}
-	*doc.findings = append(*doc.findings, optional.findings.at(Warning)...)
+	*doc.findings = append(*doc.findings, optional.findings.asWarnings()...)
 	if m.Layout == Agentix {
 		m.readAgentixFields()
 	}

@@ -122,7 +122,7 @@ func (c *mcpConfig) readNative(doc object) {
 func (c *mcpConfig) add(servers object, read func(ServerEntry, object) Server) {
 	c.present = true
 	if len(*servers.findings) > 0 {
-		c.broken = append(c.broken, servers.findings.at(Warning)...)
+		c.broken = append(c.broken, servers.findings.asWarnings()...)
 		return
 	}
 	for _, name := range servers.keys() {
@@ -131,7 +131,7 @@ func (c *mcpConfig) add(servers object, read func(ServerEntry, object) Server) {
 		if entry.members != nil {
 			server = read(ServerEntry{name, servers.file}, entry)
 		}
-		for _, f := range entry.findings.at(Warning) {
+		for _, f := range entry.findings.asWarnings() {
 			f.Message += ", so the server is skipped"
 			c.Issues = append(c.Issues, f)
 		}

@@ -64,7 +64,7 @@ func (s *Skill) header() *skillHeader {
 	h := &skillHeader{file: s.file()}
 	doc, err := s.Document()
 	if invalid, ok := errors.AsType[*ValidationError](err); ok {
-		h.findings = invalid.Findings.at(Warning)
+		h.findings = invalid.Findings.asWarnings()
 		return h
 	}
 	// The line feed stands for the first ---, so that lines count as in the file.

@@ -115,6 +115,10 @@ func (r *registryRepository) Tags(ctx context.Context) (tags []string, err error
 			return nil
 		}), "tags", maxTags, maxTagPages)
 	})
+	// Some registries answer for a repository that does not exist with an empty list.
+	if err == nil && len(tags) == 0 {
+		err = explain(r.name, false, errdef.ErrNotFound)
+	}
 	return tags, err
 }
 

@@ -22,7 +22,7 @@ func (a *app) cacheCommand() *cobra.Command {
 		Example: "  plugship cache dir",
 		Args:    cobra.NoArgs,
 		RunE: a.withClient(func(_ context.Context, client *plugship.Client, _ []string) error {
-			return a.printPath("dir", client.Cache().Dir)
+			return a.printValue("dir", client.Cache().Dir)
 		}),
 	})
 	return cmd

@@ -21,7 +21,7 @@ func (a *app) initCommand() *cobra.Command {
 				return err
 			}
 			a.notef("created a plugin; see what it would ship: plugship plan %s", text.Word(folder(args)))
-			return a.printPath("root", p.Root)
+			return a.printValue("root", p.Root)
 		},
 	}
 	cmd.Flags().StringVar(&name, "name", "", "the plugin's `name` (default the folder's)")

@@ -108,7 +108,7 @@ func (a *app) inspectPlugin(found *plugship.Preview, bounds plugin.TreeOptions) 
 			{"name:", found.Name}, {"version:", found.Version}, {"description:", m.Description}, {"author:", m.Author.Name}, {"license:", m.License},
 			{"homepage:", m.Homepage}, {"layout:", string(m.Layout)}, {"reference:", found.Reference}, {"signers:", signers}, {"extensions:", strings.Join(report.Extensions, ", ")},
 		}, func(row []string) bool { return row[1] == "" }))
-		a.printText("\n" + tree + "\n\nComponents:")
+		a.printText("\n" + strings.TrimSpace(tree) + "\n\nComponents:")
 		var rows [][]string
 		for _, c := range report.Components {
 			rows = append(rows, []string{"  " + string(c.Kind), c.Name, c.File})

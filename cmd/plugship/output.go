@@ -148,7 +148,7 @@ func would(dryRun bool) string {
 	return ""
 }
 
-// printPath prints a result that is one value: a line, or with --json an object with that key.
-func (a *app) printPath(key, value string) error {
+// printValue prints a result that is one value: a line, or with --json an object with that key.
+func (a *app) printValue(key, value string) error {
 	return result(a, map[string]string{key: value}, func() { a.printf("%s", value) })
 }

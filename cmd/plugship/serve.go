@@ -36,7 +36,7 @@ small site; a larger one should mirror into zot, Harbor or distribution.`,
 			}
 			defer listener.Close()
 			a.notef("serving %s, read-only, until Ctrl-C", args[0])
-			if err := a.printPath("address", listener.Addr().String()); err != nil {
+			if err := a.printValue("address", listener.Addr().String()); err != nil {
 				return err
 			}
 			return registry.Serve(cmd.Context(), listener)

@@ -174,7 +174,7 @@ Sigstore's, fetched through TUF. With one installed, verifying contacts no Sigst
 			if err != nil {
 				return err
 			}
-			return a.printPath("path", path)
+			return a.printValue("path", path)
 		}
 		root, err := client.RootOptions()
 		if err != nil {
