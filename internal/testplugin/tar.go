@@ -1,0 +1,47 @@
+package testplugin
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+)
+
+// An Entry is one member of a tar. A Size that is not zero stands, whatever the Content.
+type Entry struct {
+	tar.Header
+	Content string
+}
+
+// Entries makes files of alternating paths and contents.
+func Entries(pairs ...string) (entries []Entry) {
+	for i := 0; i < len(pairs); i += 2 {
+		entries = append(entries, Entry{tar.Header{Typeflag: tar.TypeReg, Name: pairs[i], Mode: 0o644}, pairs[i+1]})
+	}
+	return entries
+}
+
+// Tar writes the entries as they are, however wrong.
+func Tar(entries ...Entry) []byte {
+	var out bytes.Buffer
+	archive := tar.NewWriter(&out)
+	for _, e := range entries {
+		if e.Size == 0 {
+			e.Size = int64(len(e.Content))
+		}
+		if err := archive.WriteHeader(&e.Header); err != nil {
+			panic(err)
+		}
+		_, _ = archive.Write([]byte(e.Content))
+	}
+	archive.Close()
+	return out.Bytes()
+}
+
+// Gzip compresses data.
+func Gzip(data []byte) []byte {
+	var out bytes.Buffer
+	compressor := gzip.NewWriter(&out)
+	_, _ = compressor.Write(data)
+	compressor.Close()
+	return out.Bytes()
+}
