@@ -2,6 +2,7 @@ package testplugin
 
 import (
 	"archive/tar"
+	"archive/zip"
 	"bytes"
 	"compress/gzip"
 )
@@ -43,5 +44,18 @@ func Gzip(data []byte) []byte {
 	compressor := gzip.NewWriter(&out)
 	_, _ = compressor.Write(data)
 	compressor.Close()
+	return out.Bytes()
+}
+
+// Zip makes an archive of alternating paths and contents.
+func Zip(pairs ...string) []byte {
+	var out bytes.Buffer
+	archive := zip.NewWriter(&out)
+	for _, e := range Entries(pairs...) {
+		member, _ := archive.Create(e.Name)
+		_, _ = member.Write([]byte(e.Content))
+	}
+	_ = archive.SetComment("made for a test")
+	archive.Close()
 	return out.Bytes()
 }

@@ -1,0 +1,97 @@
+//go:build outside
+
+package e2e
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/plugship/plugship/internal/testplugin"
+	"github.com/plugship/plugship/internal/testregistry"
+)
+
+// TestOutside runs scripts against real programs. A missing program fails it.
+// Beside what other scripts have, each gets:
+//
+//	$DISTRIBUTION   an empty docker-registry, which has no referrers API
+//	$SIGSTORE       a folder with a private Sigstore's root.json and signing.json; $ISSUER is its OIDC issuer
+//	                (none.json and empty.json there keep cosign offline with keys)
+func TestOutside(t *testing.T) {
+	requireOnlyLoopback(t)
+	sigstore := startSigstore(t)
+	params := scripts(t, "testdata/outside")
+	setup := params.Setup
+	params.Setup = func(env *testscript.Env) error {
+		env.Setenv("DISTRIBUTION", testregistry.Distribution(t, ""))
+		env.Setenv("SIGSTORE", sigstore.dir)
+		env.Setenv("ISSUER", sigstore.issuer)
+		env.Setenv("PROJECT", filepath.Dir(must(os.Getwd())))
+		env.Setenv("PATH", confinedClients(t)+string(filepath.ListSeparator)+env.Getenv("PATH"))
+		return setup(env)
+	}
+	params.Cmds["token"] = func(ts *testscript.TestScript, _ bool, args []string) {
+		ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(sigstore.token(args[1])), 0o600))
+	}
+	params.Cmds["secure"] = func(ts *testscript.TestScript, _ bool, args []string) {
+		ts.Setenv(args[0], startSecure(t, ts.MkAbs("."), args[1]))
+	}
+	params.Cmds["guide"] = guide
+	testscript.Run(t, params)
+}
+
+func requireOnlyLoopback(t *testing.T) {
+	for _, device := range must(net.Interfaces()) {
+		if device.Flags&net.FlagUp != 0 && device.Flags&net.FlagLoopback == 0 {
+			t.Fatalf("%s is up; these tests need a network with only loopback, as .ci/run gives them", device.Name)
+		}
+	}
+}
+
+// confinedClients gives a folder of wrappers that run each agent client with no network and an empty environment.
+func confinedClients(t *testing.T) string {
+	node := filepath.Dir(must(exec.LookPath("node")))
+	wrappers := map[string]string{}
+	for _, client := range []string{"claude", "codex", "copilot"} {
+		program := must(exec.LookPath(filepath.Join(os.Getenv("PLUGSHIP_CLIENTS"), client)))
+		wrappers[client] = fmt.Sprintf("#!/bin/sh\nexec unshare -n env -i HOME=\"$HOME\" PATH='%s:%s:/usr/bin:/bin' '%s' \"$@\"\n", binDir, node, program)
+	}
+	return testplugin.Dir(t, wrappers)
+}
+
+// guide is "guide PAGE HEADING OUT [OLD NEW]...": it writes the shell blocks under a heading of the manual to a file.
+func guide(ts *testscript.TestScript, _ bool, args []string) {
+	_, section, _ := strings.Cut(ts.ReadFile(filepath.Join(ts.Getenv("PROJECT"), "docs", args[0])), "\n## "+args[1]+"\n")
+	section, _, _ = strings.Cut(section, "\n## ")
+	var script strings.Builder
+	for _, block := range strings.Split(section, "```sh\n")[1:] {
+		commands, _, _ := strings.Cut(block, "```")
+		script.WriteString(strings.NewReplacer(args[3:]...).Replace(commands))
+	}
+	if script.Len() == 0 {
+		ts.Fatalf("there are no commands under %q", args[1])
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[2]), []byte(script.String()), 0o644))
+}
+
+// start runs a server until the test ends, and waits for it to listen.
+func start(t *testing.T, dir, address string, command ...string) {
+	log := must(os.Create(filepath.Join(dir, command[0]+".log")))
+	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
+	if err := cmp.Or(cmd.Start(), log.Close()); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = cmd.Wait() })
+	if !testregistry.Await(address, 30*time.Second) {
+		t.Fatalf("%s does not listen:\n%s", command[0], must(os.ReadFile(log.Name())))
+	}
+}
