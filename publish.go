@@ -216,7 +216,7 @@ func (p *publication) noteSignatures(ctx context.Context, old digest.Digest) err
 		return fmt.Errorf("cannot list the signatures of what would be replaced: %w", found.err)
 	}
 	for _, h := range found.holders {
-		if d := h.manifest.Digest.String(); verify.IsSignature(h.manifest) && !slices.Contains(p.RemovedSignatures, d) {
+		if d := h.manifest.Digest.String(); len(h.proper()) > 0 && !slices.Contains(p.RemovedSignatures, d) {
 			p.RemovedSignatures = append(p.RemovedSignatures, d)
 		}
 	}

@@ -33,6 +33,11 @@ type holder struct {
 	signatures []verify.Signature
 }
 
+// proper leaves out attestations.
+func (h holder) proper() []verify.Signature {
+	return slices.DeleteFunc(slices.Clone(h.signatures), verify.Signature.IsAttestation)
+}
+
 // found is what one step of a search gave. With an error it may still hold some signatures.
 type found struct {
 	holders []holder
@@ -168,9 +173,7 @@ func readHolder(ctx context.Context, src remote.Source, name string, spent *atom
 func (f found) statedSigners() []verify.Identity {
 	var stated verify.Verdict
 	for _, h := range f.holders {
-		if verify.IsSignature(h.manifest) {
-			stated.Accepted = append(stated.Accepted, slices.DeleteFunc(slices.Clone(h.signatures), func(s verify.Signature) bool { return s.Unreadable != nil })...)
-		}
+		stated.Accepted = append(stated.Accepted, slices.DeleteFunc(h.proper(), func(s verify.Signature) bool { return s.Unreadable != nil })...)
 	}
 	return stated.Signers()
 }

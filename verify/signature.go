@@ -86,12 +86,6 @@ func Layers(m *artifact.Manifest) []oci.Descriptor {
 	})
 }
 
-// IsSignature reports a manifest that holds signatures, and does not say that it is some other attestation.
-func IsSignature(m *artifact.Manifest) bool {
-	stated := m.Annotations[annotationPredicate]
-	return len(Layers(m)) > 0 && (stated == "" || stated == predicateType)
-}
-
 // A Signature is something offered as one, and not yet checked.
 type Signature struct {
 	Manifest digest.Digest // that holds it
@@ -127,6 +121,18 @@ func ParseSignature(manifest digest.Digest, layer oci.Descriptor, content []byte
 	return s
 }
 
+// IsAttestation reports a statement of some other kind, such as a scan's result. Only its
+// content tells: cosign labels the manifest of an attestation as that of a signature.
+func (s Signature) IsAttestation() bool {
+	if s.Unreadable != nil {
+		return false
+	}
+	_, _, err := s.claim(s.Manifest)
+	return errors.Is(err, errAttestation)
+}
+
+var errAttestation = errors.New("not a signature")
+
 func statedSigner(entity sigstore.SignedEntity) (Identity, error) {
 	material, err := entity.VerificationContent()
 	if err != nil {
@@ -161,7 +167,7 @@ func (s Signature) claim(d digest.Digest) (Claim, sigstore.ArtifactPolicyOption,
 	if err != nil {
 		return Claim{}, nil, err
 	} else if signed.GetPredicateType() != predicateType {
-		return Claim{}, nil, fmt.Errorf("it is an attestation of type %.200s, not a signature", text.Line(signed.GetPredicateType()))
+		return Claim{}, nil, fmt.Errorf("it is an attestation of type %.200s, %w", text.Line(signed.GetPredicateType()), errAttestation)
 	}
 	var others []string
 	for _, about := range signed.GetSubject() {

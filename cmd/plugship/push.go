@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -134,6 +135,7 @@ func (a *app) published(pushed *plugship.Pushed, dryRun bool) error {
 
 func (a *app) notePushed(pushed *plugship.Pushed, dryRun bool) {
 	var details []string
+	repository, _, _ := strings.Cut(pushed.Reference, "@sha256:")
 	if len(pushed.Tags) > 0 && pushed.Status == plugship.Published {
 		details = append(details, "as "+strings.Join(pushed.Tags, ", "), text.Size(pushed.Uploaded)+" to upload")
 		if !dryRun {
@@ -143,7 +145,7 @@ func (a *app) notePushed(pushed *plugship.Pushed, dryRun bool) {
 	if pushed.ReplacedExistingPlugin {
 		details = append(details, "replacing an existing plugin")
 	}
-	a.notef("%s%s: %s", would(dryRun), cmp.Or(release(pushed.Name, pushed.Version), pushed.Reference), strings.Join(append([]string{string(pushed.Status)}, details...), ", "))
+	a.notef("%s%s: %s", would(dryRun), release(cmp.Or(pushed.Name, path.Base(repository)), pushed.Version), strings.Join(append([]string{string(pushed.Status)}, details...), ", "))
 	a.warnRemoved(pushed.RemovedSignatures)
 }
 

@@ -62,7 +62,7 @@ func (s *site) entry(p Plugin) marketEntry {
 		e.Description = cmp.Or(m.Description, p.Name)
 		skills, _ := view.Skills()
 		for _, skill := range skills {
-			e.Skills = append(e.Skills, "./"+strings.TrimPrefix(path.Dir(skill.Dir), "."))
+			e.Skills = append(e.Skills, "./"+path.Dir(skill.Dir)) // For the root it takes "./.", and not "./".
 		}
 		e.Skills = slices.Compact(e.Skills)
 	}
