@@ -145,8 +145,15 @@ func (c *copying) transfer(ctx context.Context, a *answer, g *graph, lacking []o
 	}
 	if err := cmp.Or(each(ctx, len(lacking), parallelBlobs/2, func(i int) error { return c.copyBlob(ctx, from, lacking[i]) })...); err != nil {
 		return c.nameMissing(ctx, lacking, err)
-	} else if err := c.putGraph(ctx, g, isNew); err != nil || !isNew {
-		return err
+	}
+	// With nothing attached, the manifest need not be there ahead of its tag.
+	if len(g.children)+len(g.referrers)+len(g.tagged) > 0 {
+		if err := c.putGraph(ctx, g, isNew); err != nil {
+			return err
+		}
+	}
+	if !isNew {
+		return nil
 	}
 	return c.dest.PutManifest(ctx, a.top, cmp.Or(c.to.Tag, a.top.Digest.String()))
 }
@@ -169,6 +176,9 @@ func (c *copying) nameMissing(ctx context.Context, lacking []oci.Descriptor, cau
 func (c *copying) copyBlob(ctx context.Context, from remote.Source, blob oci.Descriptor) error {
 	c.slots <- struct{}{}
 	defer func() { <-c.slots }()
+	if empty := oci.DescriptorEmptyJSON; blob.Digest == empty.Digest && c.ref.Layout == "" {
+		blob.Data = empty.Data
+	}
 	return c.dest.PutBlob(ctx, c.metered(remote.Fetch(ctx, from, blob)))
 }
 

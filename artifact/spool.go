@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"os"
+	"sync"
 )
 
 const spoolInMemory = 512 << 10
@@ -15,30 +16,46 @@ type spool struct {
 	size    int64
 }
 
+var spoolBuffers = sync.Pool{New: func() any { return new([spoolInMemory]byte) }}
+
 func (s *spool) Write(p []byte) (int, error) {
-	s.pending, s.size = append(s.pending, p...), s.size+int64(len(p))
-	if len(s.pending) < spoolInMemory {
-		return len(p), nil
+	if s.pending == nil {
+		s.pending = spoolBuffers.Get().(*[spoolInMemory]byte)[:0]
 	}
-	if s.file == nil {
-		file, err := os.CreateTemp("", "plugship-layer-")
-		if err != nil {
-			return 0, err
+	for rest := p; len(rest) > 0; {
+		if len(s.pending) == spoolInMemory {
+			if err := s.spill(); err != nil {
+				return 0, err
+			}
 		}
-		// Where an open file can lose its name, even a killed process leaves nothing behind.
-		s.file, _ = file, os.Remove(file.Name())
+		n := min(len(rest), spoolInMemory-len(s.pending))
+		s.pending, rest = append(s.pending, rest[:n]...), rest[n:]
 	}
-	_, err := s.file.Write(s.pending)
-	s.pending = s.pending[:0]
-	return len(p), err
+	s.size += int64(len(p))
+	return len(p), nil
 }
 
-// Flush ends the writing.
+func (s *spool) spill() (err error) {
+	if s.file == nil {
+		if s.file, err = os.CreateTemp("", "plugship-layer-"); err != nil {
+			return err
+		}
+		// Where an open file can lose its name, even a killed process leaves nothing behind.
+		_ = os.Remove(s.file.Name())
+	}
+	_, err = s.file.Write(s.pending)
+	s.pending = s.pending[:0]
+	return err
+}
+
+// Flush ends the writing, of which there has been some.
 func (s *spool) Flush() (err error) {
 	if s.file != nil {
-		_, err = s.file.Write(s.pending)
-		s.pending = nil
+		err = s.spill()
 	}
+	buffer := (*[spoolInMemory]byte)(s.pending[:spoolInMemory])
+	s.pending = bytes.Clone(s.pending)
+	spoolBuffers.Put(buffer)
 	return err
 }
 

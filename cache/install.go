@@ -12,6 +12,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/plugship/plugship/artifact"
 	"github.com/plugship/plugship/internal/atomicfile"
@@ -69,7 +70,7 @@ func (w *Writer) eachLayer(ctx context.Context, job Job, use func(context.Contex
 	transfers, cancel := context.WithCancel(ctx)
 	defer cancel()
 	group, transfers := errgroup.WithContext(transfers)
-	permitted, downloading := make(chan struct{}), make(chan struct{}, parallelDownloads)
+	permitted, downloading := make(chan struct{}), semaphore.NewWeighted(parallelDownloads)
 	var refused error
 	go func() {
 		defer close(permitted)
@@ -80,25 +81,36 @@ func (w *Writer) eachLayer(ctx context.Context, job Job, use func(context.Contex
 		}
 	}()
 	for i, layer := range job.Content.Layers {
-		downloading <- struct{}{}
+		weight := weigh(layer, job.Content.Layers)
+		if downloading.Acquire(transfers, weight) != nil {
+			break
+		}
 		group.Go(func() error {
-			err := transfers.Err()
-			if err == nil {
-				err = w.Put(job.Fetch(transfers, layer))
-			}
-			if <-downloading; err != nil || use == nil {
+			err := w.Put(job.Fetch(transfers, layer))
+			if downloading.Release(weight); err != nil || use == nil {
 				return err
 			} else if <-permitted; refused != nil {
 				return refused
+			} else if weight < parallelDownloads-1 {
+				w.unpacking <- struct{}{}
+				defer func() { <-w.unpacking }()
 			}
-			w.unpacking <- struct{}{}
-			defer func() { <-w.unpacking }()
 			return use(transfers, i)
 		})
 	}
 	err := group.Wait()
 	<-permitted
-	return cmp.Or(refused, err)
+	return cmp.Or(refused, err, ctx.Err())
+}
+
+// weigh gives a layer that is far larger than the rest most of the link, and with
+// that no wait to be unpacked. It would otherwise arrive last, and be unpacked alone.
+func weigh(layer oci.Descriptor, all []oci.Descriptor) int64 {
+	var total int64
+	for _, other := range all {
+		total += other.Size
+	}
+	return min(max(layer.Size*int64(len(all))/max(total, 1), 1), parallelDownloads-1)
 }
 
 func (w *Writer) unpack(ctx context.Context, job Job) (*Installed, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/plugship/plugship/internal/atomicfile"
+	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/text"
 )
 
@@ -34,7 +35,7 @@ type rule struct {
 
 type rules []rule
 
-var litter = regexp.MustCompile(`^(?:\.DS_Store|(?i:thumbs\.db|desktop\.ini)|__MACOSX|\._.*|.*:Zone\.Identifier|` +
+var litter = lazy.Regexp(`^(?:\.DS_Store|(?i:thumbs\.db|desktop\.ini)|__MACOSX|\._.*|.*:Zone\.Identifier|` +
 	`.*~|\..*\.sw[a-p]|.*\.sw[op]|\.#.*|#.*#|\.idea|__pycache__|\.hg|\.svn|` + regexp.QuoteMeta(atomicfile.Prefix) + `.*)$`)
 
 func loadIgnores(root string) (*ignores, error) {
@@ -82,7 +83,7 @@ func (g *ignores) enter(dir string) error {
 
 // reason says why a path in an entered folder is left out, or is empty.
 func (g *ignores) reason(name string, isFolder bool) string {
-	if litter.MatchString(path.Base(name)) || name == ".vscode" {
+	if litter().MatchString(path.Base(name)) || name == ".vscode" {
 		return "editor or system litter"
 	}
 	inForce := g.folders[path.Dir(name)]
@@ -111,7 +112,7 @@ func (r rule) excludesFolder(dir string) bool {
 }
 
 var (
-	trailingSpaces = regexp.MustCompile(`((?:^|[^\\])(?:\\\\)*(?:\\ )?) +$`)
+	trailingSpaces = lazy.Regexp(`((?:^|[^\\])(?:\\\\)*(?:\\ )?) +$`)
 	// Braces are plain characters to git, and doublestar has no named classes.
 	toDoublestar = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`,
 		"[:digit:]", "0-9", "[:lower:]", "a-z", "[:upper:]", "A-Z", "[:alpha:]", "a-zA-Z", "[:alnum:]", "a-zA-Z0-9", "[:xdigit:]", "0-9a-fA-F", "[:space:]", " \t")
@@ -123,7 +124,7 @@ func readRules(file, shownAs string) (found rules, err error) {
 	}
 	data, err := text.ReadFile(file)
 	for i, line := range strings.Split(string(data), "\n") {
-		line = trailingSpaces.ReplaceAllString(strings.TrimSuffix(line, "\r"), "$1")
+		line = trailingSpaces().ReplaceAllString(strings.TrimSuffix(line, "\r"), "$1")
 		if line == "" || line[0] == '#' {
 			continue
 		}

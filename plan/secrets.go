@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plugin"
 )
@@ -24,15 +25,15 @@ import (
 const maxSecretFile = 1 << 20
 
 var (
-	privateKey  = regexp.MustCompile(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[\w-]+: [^\n\\]*)*(?:[A-Za-z0-9+/=](?:\s|\\[rn])*){60,}-----END `)
-	envFile     = regexp.MustCompile(`^\.env(?:$|[._-])|.\.env$`)
-	template    = regexp.MustCompile(`example|sample|template|tmpl|tpl|dist|defaults|schema|\.md$`)
-	assignment  = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?\w+[ \t]*=(.*)$`)
-	password    = regexp.MustCompile(`(?im)^[^#;\n]*?(?:(?:_authToken|_auth|_password|password|npmAuthToken|aws_secret_access_key)[ \t]*[=: \t][ \t]*(\S+)|https?://[^:/\s]+:([^@\s]+)@)`)
-	secretName  = regexp.MustCompile(`(?i)(?:token|secret|passw(?:or)?d|credentials?|authorization|cookie|(?:api|access|secret|private|license|subscription)[-_]?key|[-_]key|[-_]pat)$`)
-	knownToken  = regexp.MustCompile(`\b(?:gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|sk-[\w-]{20,}|[sr]k_live_\w{16,}|xox[abprs]-[\w-]{10,}|AKIA[A-Z0-9]{16}|AIza[\w-]{35}|npm_\w{36})|://[^:/\s]+:[^@/\s]{6,}@`)
-	placeholder = regexp.MustCompile(`(?i)^$|\$\{|^\$[A-Z_]+$|\{\{|<.*>|^%\w+%$|\.\.\.|…|x{4}|\*{3}|your[-_ ]|[-_ ]here$|placeholder|change[-_ ]?me|replace[-_ ]|^(?:example|dummy|todo|none|null)\b|:password@`)
-	notASecret  = regexp.MustCompile(`^(?:[./~]|https?://|[A-Z]+(?:_[A-Z]+)+$|.{0,7}$)`)
+	privateKey  = lazy.Regexp(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[\w-]+: [^\n\\]*)*(?:[A-Za-z0-9+/=](?:\s|\\[rn])*){60,}-----END `)
+	envFile     = lazy.Regexp(`^\.env(?:$|[._-])|.\.env$`)
+	template    = lazy.Regexp(`example|sample|template|tmpl|tpl|dist|defaults|schema|\.md$`)
+	assignment  = lazy.Regexp(`(?m)^[ \t]*(?:export[ \t]+)?\w+[ \t]*=(.*)$`)
+	password    = lazy.Regexp(`(?im)^[^#;\n]*?(?:(?:_authToken|_auth|_password|password|npmAuthToken|aws_secret_access_key)[ \t]*[=: \t][ \t]*(\S+)|https?://[^:/\s]+:([^@\s]+)@)`)
+	secretName  = lazy.Regexp(`(?i)(?:token|secret|passw(?:or)?d|credentials?|authorization|cookie|(?:api|access|secret|private|license|subscription)[-_]?key|[-_]key|[-_]pat)$`)
+	knownToken  = lazy.Regexp(`\b(?:gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|sk-[\w-]{20,}|[sr]k_live_\w{16,}|xox[abprs]-[\w-]{10,}|AKIA[A-Z0-9]{16}|AIza[\w-]{35}|npm_\w{36})|://[^:/\s]+:[^@/\s]{6,}@`)
+	placeholder = lazy.Regexp(`(?i)^$|\$\{|^\$[A-Z_]+$|\{\{|<.*>|^%\w+%$|\.\.\.|…|x{4}|\*{3}|your[-_ ]|[-_ ]here$|placeholder|change[-_ ]?me|replace[-_ ]|^(?:example|dummy|todo|none|null)\b|:password@`)
+	notASecret  = lazy.Regexp(`^(?:[./~]|https?://|[A-Z]+(?:_[A-Z]+)+$|.{0,7}$)`)
 )
 
 var passwordFiles = []string{".npmrc", ".yarnrc.yml", ".pypirc", ".netrc", "_netrc", ".git-credentials", "credentials"}
@@ -96,15 +97,15 @@ func secretIn(f File, content []byte, declaresServers bool) string {
 	if len(content) > 0 && content[0] >= 0xef {
 		content, _ = text.Read(bytes.NewReader(content), f.Target)
 	}
-	if bytes.Contains(content, []byte("PRIVATE KEY")) && privateKey.Match(content) {
+	if bytes.Contains(content, []byte("PRIVATE KEY")) && privateKey().Match(content) {
 		return "holds a private key"
 	}
 	// A link ships its target's content, so both names count.
 	for _, name := range []string{strings.ToLower(path.Base(f.Target)), strings.ToLower(filepath.Base(f.Source))} {
 		switch {
-		case strings.Contains(name, ".env") && envFile.MatchString(name) && !template.MatchString(name) && holdsLiteral(assignment, content):
+		case strings.Contains(name, ".env") && envFile().MatchString(name) && !template().MatchString(name) && holdsLiteral(assignment(), content):
 			return "holds environment settings, which are usually secret"
-		case slices.Contains(passwordFiles, name) && holdsLiteral(password, content):
+		case slices.Contains(passwordFiles, name) && holdsLiteral(password(), content):
 			return "holds a password or a token"
 		case declaresServers || name == "mcp.json" || name == ".mcp.json" || name == "plugin.json":
 			if field := credentialField(content, ""); field != "" {
@@ -117,7 +118,7 @@ func secretIn(f File, content []byte, declaresServers bool) string {
 
 func holdsLiteral(pattern *regexp.Regexp, content []byte) bool {
 	return slices.ContainsFunc(pattern.FindAllSubmatch(content, -1), func(match [][]byte) bool {
-		return !placeholder.Match(bytes.Trim(bytes.Join(match[1:], nil), "\"' \t\r"))
+		return !placeholder().Match(bytes.Trim(bytes.Join(match[1:], nil), "\"' \t\r"))
 	})
 }
 
@@ -145,5 +146,5 @@ func isCredential(name, value string) bool {
 	for _, scheme := range []string{"Bearer ", "Basic ", "Token ", "token "} {
 		value = strings.TrimPrefix(value, scheme)
 	}
-	return !placeholder.MatchString(value) && (knownToken.MatchString(value) || secretName.MatchString(name) && !notASecret.MatchString(value))
+	return !placeholder().MatchString(value) && (knownToken().MatchString(value) || secretName().MatchString(name) && !notASecret().MatchString(value))
 }

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/text"
 )
 
@@ -103,30 +103,30 @@ func (s *parts) activities() (activities []Activity) {
 
 var (
 	// Addresses may hold placeholders, which net/url refuses.
-	privateURLParts = regexp.MustCompile(`(//)[^/?#]*@|[?#].*`)
-	downloader      = regexp.MustCompile(`(?:^|[\s/\\;|&("'])(npx|bunx|pnpx|uvx|pipx|curl|wget|(?:pnpm|yarn) dlx|(?:npm|pnpm|bun|pip3?) (?:install|exec|ci|i|x)|(?:uv tool|uv|docker|podman|deno|go) run|git clone)(?:\.cmd|\.exe)?(?:\s|$)`)
+	privateURLParts = lazy.Regexp(`(//)[^/?#]*@|[?#].*`)
+	downloader      = lazy.Regexp(`(?:^|[\s/\\;|&("'])(npx|bunx|pnpx|uvx|pipx|curl|wget|(?:pnpm|yarn) dlx|(?:npm|pnpm|bun|pip3?) (?:install|exec|ci|i|x)|(?:uv tool|uv|docker|podman|deno|go) run|git clone)(?:\.cmd|\.exe)?(?:\s|$)`)
 )
 
 // reaching completes an activity with its address and its variables or headers.
 func (a Activity) reaching(address string, settings map[string]string) Activity {
-	a.Address = privateURLParts.ReplaceAllString(address, "$1")
+	a.Address = privateURLParts().ReplaceAllString(address, "$1")
 	a.Settings = append([]string{}, slices.Sorted(maps.Keys(settings))...)
 	a.hidden = fmt.Sprintf("%q %q %q %q", address, a.words, a.cwd, settings)
-	if match := downloader.FindStringSubmatch(a.Command); match != nil {
+	if match := downloader().FindStringSubmatch(a.Command); match != nil {
 		a.Downloads = match[1]
 	}
 	return a
 }
 
-var rootPlaceholder = regexp.MustCompile(`^\$\{?(?:[A-Z]+_)?PLUGIN_ROOT\}?`)
+var rootPlaceholder = lazy.Regexp(`^\$\{?(?:[A-Z]+_)?PLUGIN_ROOT\}?`)
 
 // declaredFile gives the path in the plugin that a word of the command names, if it names one.
 func (a Activity) declaredFile(index int) (string, bool) {
 	word, from := a.words[index], "."
-	if rootPlaceholder.MatchString(word) {
-		word = rootPlaceholder.ReplaceAllString(word, ".")
+	if rootPlaceholder().MatchString(word) {
+		word = rootPlaceholder().ReplaceAllString(word, ".")
 	} else if index > 0 {
-		from = cmp.Or(rootPlaceholder.ReplaceAllString(a.cwd, "."), ".")
+		from = cmp.Or(rootPlaceholder().ReplaceAllString(a.cwd, "."), ".")
 	}
 	file := path.Join(from, word)
 	// Another placeholder, a glob or Go's ./... leaves the file unknown.

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/plugship/plugship/internal/lazy"
 )
 
 var agentixComponents = []string{"hooks", "skills", "commands", "agents", "mcp_servers"}
@@ -72,7 +73,7 @@ func choose[T any](s *parts, key string, missing Level, found []T, names func(T)
 	return chosen
 }
 
-var exportsRegister = regexp.MustCompile(`(?m)^(?:(?:async\s+)?def\s+register\s*\(|register\s*[:=]|from\s.*\sregister\b)`)
+var exportsRegister = lazy.Regexp(`(?m)^(?:(?:async\s+)?def\s+register\s*\(|register\s*[:=]|from\s.*\sregister\b)`)
 
 // checkAgentixHooks warns of each hook that has no hash, or that Agentix could not call.
 func (s *parts) checkAgentixHooks() (findings Findings) {
@@ -84,7 +85,7 @@ func (s *parts) checkAgentixHooks() (findings Findings) {
 		if !slices.ContainsFunc(hashes, func(h FileHash) bool { return hashedFile(h.File) == c.File }) {
 			findings = append(findings, Finding{Level: Warning, Rule: "hook-hash", File: c.File, Message: "has no entry in file_hashes", Fix: "run plugship hash --write"})
 		}
-		if source, _ := readText(s.plugin.fsys, c.File, ""); !exportsRegister.Match(source) && !strings.HasSuffix(c.File, "/__init__.py") {
+		if source, _ := readText(s.plugin.fsys, c.File, ""); !exportsRegister().Match(source) && !strings.HasSuffix(c.File, "/__init__.py") {
 			findings = append(findings, Finding{Level: Warning, Rule: "hook-register", File: c.File, Message: "does not export register", Fix: "add def register(hooks)"})
 		}
 	}

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/lazy"
 )
 
 const (
@@ -28,7 +28,7 @@ Write the instructions for the agent here.
 `
 )
 
-var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+var notInName = lazy.Regexp(`[^a-z0-9]+`)
 
 // Create makes a valid Agent Plugin in dir, named for the folder if name is empty.
 // It adds a first skill unless there is one, and never overwrites a file.
@@ -37,7 +37,7 @@ func Create(dir, name string) (*Plugin, error) {
 	if err != nil {
 		return nil, err
 	}
-	name = cmp.Or(name, strings.Trim(notInName.ReplaceAllString(strings.ToLower(filepath.Base(root)), "-"), "-"))
+	name = cmp.Or(name, strings.Trim(notInName().ReplaceAllString(strings.ToLower(filepath.Base(root)), "-"), "-"))
 	if !ValidName(name) {
 		return nil, fault.New(fault.Usage, "%q cannot name a plugin; give --name, and %s", name, nameRule)
 	}
@@ -47,7 +47,7 @@ func Create(dir, name string) (*Plugin, error) {
 	}
 	exclusive := atomicfile.Options{Exclusive: true}
 	if existing == nil {
-		skill := strings.Trim(notInName.ReplaceAllString(name, "-"), "-")
+		skill := strings.Trim(notInName().ReplaceAllString(name, "-"), "-")
 		if err := atomicfile.WriteFile(filepath.Join(dir, "skills", skill, skillFile), fmt.Appendf(nil, skillTemplate, skill), exclusive); err != nil {
 			return nil, err
 		}

@@ -12,12 +12,12 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/lazy"
 )
 
 // A FileHash is one entry of an Agentix manifest's file_hashes.
@@ -143,7 +143,7 @@ func (p *Plugin) WriteHashes() ([]FileHash, error) {
 	return hashes, atomicfile.WriteFile(file, edited, atomicfile.Options{})
 }
 
-var firstIndent = regexp.MustCompile(`\r?\n[ \t]+`)
+var firstIndent = lazy.Regexp(`\r?\n[ \t]+`)
 
 // spliceHashes replaces or adds the member file_hashes, in the document's own indent and line endings.
 func spliceHashes(document []byte, hashes []FileHash) ([]byte, error) {
@@ -162,7 +162,7 @@ func spliceHashes(document []byte, hashes []FileHash) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	newLine := string(firstIndent.Find(document))
+	newLine := string(firstIndent().Find(document))
 	var entries []string
 	for _, h := range hashes {
 		key, _ := json.Marshal(h.File)

@@ -3,9 +3,10 @@ package plugin
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/plugship/plugship/internal/lazy"
 )
 
 // A hook is a command or an address that a client uses on some event.
@@ -75,13 +76,13 @@ func findHooks(at hook, value any) (found []hook) {
 }
 
 var (
-	shellWord = regexp.MustCompile(`(>+\s*)?(?:[^\s"';|&<>()\\]|\\.|"[^"]*"|'[^']*')+`)
+	shellWord = lazy.Regexp(`(>+\s*)?(?:[^\s"';|&<>()\\]|\\.|"[^"]*"|'[^']*')+`)
 	unquote   = strings.NewReplacer(`"`, "", `'`, "", `\ `, " ")
 )
 
 // shellWords splits a command line, without the files that it redirects output to.
 func shellWords(line string) (words []string) {
-	for _, match := range shellWord.FindAllStringSubmatch(line, -1) {
+	for _, match := range shellWord().FindAllStringSubmatch(line, -1) {
 		if match[1] == "" {
 			words = append(words, unquote.Replace(match[0]))
 		}

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/portable"
 )
 
@@ -37,9 +37,9 @@ type LaunchOptions struct {
 }
 
 var (
-	portablePlaceholder = regexp.MustCompile(`\$\{PLUGIN_(ROOT|DATA)\}`)
-	nativePlaceholder   = regexp.MustCompile(`\$\{(\w+)(:-[^}]*)?\}`)
-	ownVariable         = regexp.MustCompile(`^(?:CLAUDE_|CODEX_|CURSOR_|COPILOT_)?PLUGIN_(ROOT|DATA)$`)
+	portablePlaceholder = lazy.Regexp(`\$\{PLUGIN_(ROOT|DATA)\}`)
+	nativePlaceholder   = lazy.Regexp(`\$\{(\w+)(:-[^}]*)?\}`)
+	ownVariable         = lazy.Regexp(`^(?:CLAUDE_|CODEX_|CURSOR_|COPILOT_)?PLUGIN_(ROOT|DATA)$`)
 )
 
 // Resolve works out how to start a stdio server, and starts nothing.
@@ -106,10 +106,10 @@ func (c *MCP) expander(own, base map[string]string) func(string) string {
 		placeholder = portablePlaceholder
 	}
 	return func(s string) string {
-		return placeholder.ReplaceAllStringFunc(s, func(match string) string {
+		return placeholder().ReplaceAllStringFunc(s, func(match string) string {
 			name, fallback, hasFallback := strings.Cut(match[2:len(match)-1], ":-")
 			value, set := base[name]
-			switch ours := ownVariable.FindStringSubmatch(name); {
+			switch ours := ownVariable().FindStringSubmatch(name); {
 			case ours != nil:
 				return own[ours[1]]
 			case hasFallback && value == "":

@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/text"
 )
 
@@ -162,11 +162,11 @@ func readAuthor(author object) Author {
 	return Author{author.text("name"), author.text("email"), author.text("url")}
 }
 
-var portableName = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,62}[a-z0-9])?$`)
+var portableName = lazy.Regexp(`^[a-z0-9]([a-z0-9.-]{0,62}[a-z0-9])?$`)
 
 // ValidName reports whether Agent Plugins 1.0.0 allows a plugin of that name.
 func ValidName(name string) bool {
-	return portableName.MatchString(name) && !strings.Contains(name, "--") && !strings.Contains(name, "..")
+	return portableName().MatchString(name) && !strings.Contains(name, "--") && !strings.Contains(name, "..")
 }
 
 const nameRule = "use 1 to 64 of a-z, 0-9, - and ., with a letter or digit at each end and no -- or .."

@@ -170,7 +170,7 @@ func (s *parts) readNative() {
 func (s *parts) locations(doc object, key string, missing Level, usual ...string) []string {
 	places := slices.DeleteFunc(usual, func(place string) bool { return !s.plugin.isPresent(place) })
 	for _, declared := range doc.apart("").textOrList(key) {
-		if place := path.Clean(rootPlaceholder.ReplaceAllString(declared, ".")); s.plugin.isPresent(place) {
+		if place := path.Clean(rootPlaceholder().ReplaceAllString(declared, ".")); s.plugin.isPresent(place) {
 			places = append(places, place)
 		} else if !strings.Contains(declared, "*") && !strings.Contains(declared, "://") {
 			doc.report(missing, key, fmt.Sprintf("%q is not in the plugin", declared), notShippedFix)

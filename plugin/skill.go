@@ -5,12 +5,12 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/text"
 )
 
@@ -115,7 +115,7 @@ func (s *Skill) Document() (*SkillDocument, error) { return s.document() }
 
 func (s *Skill) file() string { return path.Join(s.Dir, skillFile) }
 
-var frontmatter = regexp.MustCompile(`(?ms)\A---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\z)`)
+var frontmatter = lazy.Regexp(`(?ms)\A---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\z)`)
 
 func (s *Skill) readDocument() (*SkillDocument, error) {
 	data, unreadable := readText(s.plugin.fsys, s.file(), "skill-frontmatter")
@@ -123,7 +123,7 @@ func (s *Skill) readDocument() (*SkillDocument, error) {
 		return nil, Findings{*unreadable}.Err(true)
 	}
 	source := string(data)
-	match := frontmatter.FindStringSubmatch(source)
+	match := frontmatter().FindStringSubmatch(source)
 	if match == nil {
 		return nil, Findings{{
 			Level: Error, Rule: "skill-frontmatter", File: s.file(), Line: 1,

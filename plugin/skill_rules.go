@@ -5,19 +5,20 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/plugship/plugship/internal/lazy"
 )
 
 var (
 	skillFields = []string{"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
-	skillName   = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{Nd}]+(-[\p{Ll}\p{Lo}\p{Nd}]+)*$`)
-	yamlLine    = regexp.MustCompile(`line (\d+): `)
+	skillName   = lazy.Regexp(`^[\p{Ll}\p{Lo}\p{Nd}]+(-[\p{Ll}\p{Lo}\p{Nd}]+)*$`)
+	yamlLine    = lazy.Regexp(`line (\d+): `)
 )
 
 // skillHeader is a skill's parsed frontmatter, with the faults found in it.
@@ -37,7 +38,7 @@ func (s *Skill) Issues() Findings {
 	if h.fields == nil {
 		return h.findings
 	}
-	if name := h.text("name", true, 64, ""); name != "" && !skillName.MatchString(name) {
+	if name := h.text("name", true, 64, ""); name != "" && !skillName().MatchString(name) {
 		h.report("skill-name", "name", fmt.Sprintf("%q is not a valid skill name", name), "use lowercase letters and digits, joined by single hyphens")
 	} else if name != "" && name != s.Name && s.Dir != "." {
 		h.report("skill-name", "name", fmt.Sprintf("%q differs from its folder, %q", name, s.Name), "rename one of them")
@@ -70,9 +71,9 @@ func (s *Skill) header() *skillHeader {
 	// The line feed stands for the first ---, so that lines count as in the file.
 	fields := map[string]yaml.Node{}
 	if err := yaml.Unmarshal([]byte("\n"+doc.Frontmatter), &fields); err != nil {
-		cause := strings.Join(strings.Fields(yamlLine.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "")), " ")
+		cause := strings.Join(strings.Fields(yamlLine().ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "")), " ")
 		h.report("skill-yaml", "", "the frontmatter is not valid YAML ("+cause+"), so Copilot drops the skill", `quote any value that holds ": "`)
-		if line := yamlLine.FindStringSubmatch(err.Error()); line != nil {
+		if line := yamlLine().FindStringSubmatch(err.Error()); line != nil {
 			h.findings[0].Line, _ = strconv.Atoi(line[1])
 		}
 		return h
@@ -105,7 +106,7 @@ func (h *skillHeader) text(key string, required bool, limit int, consequence str
 func (s *Skill) asManifest() *Manifest {
 	h := s.header()
 	m := &Manifest{Layout: SkillsOnly, File: s.file(), Description: h.fields["description"].Value, License: h.fields["license"].Value}
-	if name := h.fields["name"].Value; skillName.MatchString(name) {
+	if name := h.fields["name"].Value; skillName().MatchString(name) {
 		m.Name = name
 	}
 	var metadata struct{ Version string }

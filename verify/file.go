@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 
 	"github.com/plugship/plugship/artifact"
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/internal/tomlfile"
 )
@@ -83,7 +83,7 @@ func (f File) check(rule Rule) (_ Rule, err error) {
 	return rule.Load(filepath.Dir(f.Path))
 }
 
-var keyFingerprint = regexp.MustCompile(`^` + fingerprintPrefix + `[0-9a-f]{64}$`)
+var keyFingerprint = lazy.Regexp(`^` + fingerprintPrefix + `[0-9a-f]{64}$`)
 
 func (d Denial) check() (Denial, error) {
 	d.Digest, d.Key = lower(d.Digest), lower(d.Key)
@@ -91,7 +91,7 @@ func (d Denial) check() (Denial, error) {
 	switch {
 	case d.Digest != "" && d == Denial{Digest: d.Digest}:
 		return d, artifact.CheckDigest(d.Digest)
-	case keyFingerprint.MatchString(d.Key) && d == Denial{Key: d.Key}, d.Identity != "" && d.Digest == "" && d.Key == "":
+	case keyFingerprint().MatchString(d.Key) && d == Denial{Key: d.Key}, d.Identity != "" && d.Digest == "" && d.Key == "":
 		return d, nil
 	}
 	return d, fmt.Errorf("a denial is one of a digest, a key's fingerprint (%s and 64 hex digits) and an identity", fingerprintPrefix)

@@ -12,7 +12,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -25,6 +24,7 @@ import (
 
 	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/text"
 )
 
@@ -55,9 +55,9 @@ func GenerateKey(prefix string, password func() ([]byte, error)) (Signer, error)
 	return Signer{Key: string(public)}, atomicfile.WriteFile(prefix+".pub", public, atomicfile.Options{Exclusive: true})
 }
 
-var kmsScheme = regexp.MustCompile(`^[a-z][a-z0-9-]+://`)
+var kmsScheme = lazy.Regexp(`^[a-z][a-z0-9-]+://`)
 
-func isKMS(ref string) bool { return kmsScheme.MatchString(ref) }
+func isKMS(ref string) bool { return kmsScheme().MatchString(ref) }
 
 // OpenKey opens a key file, the key in a variable (env://NAME), or a KMS key
 // (SCHEME://…, through the program sigstore-kms-SCHEME). It asks for the password

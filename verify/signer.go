@@ -18,6 +18,7 @@ import (
 	"github.com/sigstore/sigstore/pkg/cryptoutils"
 
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/text"
 )
 
@@ -80,7 +81,7 @@ func PublicKey(ctx context.Context, fileOrKMS string) (Signer, error) {
 	return key.Signer(ctx)
 }
 
-var githubRepository = regexp.MustCompile(`^[\w-]+/[\w.-]+$`)
+var githubRepository = lazy.Regexp(`^[\w-]+/[\w.-]+$`)
 
 // Load checks the signer, and reads its KeyFile, from dir unless that is absolute.
 func (s Signer) Load(dir string) (Signer, error) {
@@ -96,7 +97,7 @@ func (s Signer) Load(dir string) (Signer, error) {
 		return s, errors.New("an identity and its issuer go together")
 	case badPattern != nil:
 		return s, fmt.Errorf("identity pattern: %w", badPattern)
-	case s.GitHub != "" && !githubRepository.MatchString(s.GitHub):
+	case s.GitHub != "" && !githubRepository().MatchString(s.GitHub):
 		return s, fmt.Errorf("%q is not a GitHub repository; write OWNER/REPO", s.GitHub)
 	case isKMS(s.KeyFile):
 		return s, errors.New("a KMS key is not looked up from a file; plugship trust add --key stores its public half")
@@ -127,10 +128,10 @@ func (s Signer) readKey(dir string) (_ crypto.PublicKey, err error) {
 	return key, nil
 }
 
-var indentation = regexp.MustCompile(`(?m)^[ \t]+`)
+var indentation = lazy.Regexp(`(?m)^[ \t]+`)
 
 // unindent lets a key be indented, as it is once pasted into TOML or YAML.
-func unindent(pem []byte) []byte { return indentation.ReplaceAll(pem, nil) }
+func unindent(pem []byte) []byte { return indentation().ReplaceAll(pem, nil) }
 
 // Matches reports whether id is this signer.
 func (s Signer) Matches(id Identity) bool {

@@ -42,9 +42,10 @@ type Client struct {
 
 // A host holds what has been learnt about one registry.
 type host struct {
-	warm        sync.Once
+	warm        atomic.Bool
 	noReferrers atomic.Bool
 	holders     sync.Map // for each blob's digest, a repository that has it
+	uploads     sync.Map // for each blob's digest, a channel that its first upload closes
 }
 
 // NewClient reads no file and opens no connection.
@@ -120,9 +121,13 @@ func (c *Client) repository(ref Reference) (Repository, error) {
 // spareConnections is how many requests usually follow the first one at once.
 const spareConnections = 3
 
-// warmUp opens spare connections beside the first request, so that the next round of requests does not wait for them.
-func (r *registryRepository) warmUp(ctx context.Context) {
-	r.host.warm.Do(func() {
+// warmUp opens spare connections beside the first request, so that the next round of requests
+// does not wait for them. A registry that answers at once is spared that: call stop when it has.
+func (r *registryRepository) warmUp(ctx context.Context) (stop func() bool) {
+	if r.host.warm.Swap(true) {
+		return func() bool { return false }
+	}
+	return time.AfterFunc(5*time.Millisecond, func() {
 		for range spareConnections {
 			go func() {
 				request, _ := http.NewRequestWithContext(ctx, http.MethodGet, r.url(""), nil)
@@ -132,5 +137,5 @@ func (r *registryRepository) warmUp(ctx context.Context) {
 				}
 			}()
 		}
-	})
+	}).Stop
 }

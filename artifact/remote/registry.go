@@ -48,7 +48,7 @@ func WillWrite(repo Repository) {
 // do runs an operation on subject, with retries, and explains its failure.
 func (r *registryRepository) do(ctx context.Context, subject Reference, operation func(context.Context) error) error {
 	ctx = r.scoped(ctx)
-	r.warmUp(ctx)
+	defer r.warmUp(ctx)()
 	return explain(subject, r.oras.PlainHTTP, retry(ctx, func() error { return operation(ctx) }))
 }
 
@@ -138,6 +138,15 @@ func (r *registryRepository) Has(ctx context.Context, blob oci.Descriptor) (has 
 }
 
 func (r *registryRepository) PutBlob(ctx context.Context, blob artifact.Blob) error {
+	// Repositories that want one blob at the same moment let the first send it, and mount it from there.
+	done := make(chan struct{})
+	defer close(done)
+	if first, second := r.host.uploads.LoadOrStore(blob.Digest, done); second {
+		select {
+		case <-first.(chan struct{}):
+		case <-ctx.Done():
+		}
+	}
 	holder, known := r.host.holders.Load(blob.Digest)
 	err := r.do(ctx, r.name.At(blob.Digest), func(ctx context.Context) error {
 		// A mount is only a shortcut: whatever goes wrong with it, the blob is uploaded.

@@ -12,7 +12,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -23,6 +22,7 @@ import (
 
 	"github.com/plugship/plugship/artifact"
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/lazy"
 )
 
 // A Server is a read-only OCI registry over a layout, as it was when opened.
@@ -66,12 +66,12 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	return server.Close()
 }
 
-var route = regexp.MustCompile(`^/v2/(.+)/(manifests|blobs|referrers|tags)/([^/]+)$`)
+var route = lazy.Regexp(`^/v2/(.+)/(manifests|blobs|referrers|tags)/([^/]+)$`)
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Docker-Distribution-API-Version", "registry/2.0")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	parts := route.FindStringSubmatch(r.URL.Path)
+	parts := route().FindStringSubmatch(r.URL.Path)
 	switch {
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		w.Header().Set("Allow", "GET, HEAD")
@@ -143,11 +143,11 @@ func referrersIndex(w http.ResponseWriter, r *http.Request, repo Repository, sub
 	return artifact.NewIndex(kept)
 }
 
-var mediaType = regexp.MustCompile(`^application/vnd\.[\w.-]+\+json$`)
+var mediaType = lazy.Regexp(`^application/vnd\.[\w.-]+\+json$`)
 
 func serveManifest(w http.ResponseWriter, r *http.Request, m *artifact.Manifest, err error) {
 	switch {
-	case errors.Is(err, fault.NotFound), errors.Is(err, fault.Invalid), err == nil && !mediaType.MatchString(m.MediaType):
+	case errors.Is(err, fault.NotFound), errors.Is(err, fault.Invalid), err == nil && !mediaType().MatchString(m.MediaType):
 		refuse(w, http.StatusNotFound, errcode.ErrorCodeManifestUnknown, "no such manifest")
 	case err != nil:
 		refuse(w, http.StatusInternalServerError, errcode.ErrorCodeManifestInvalid, "the layout is damaged; run plugship verify on it")

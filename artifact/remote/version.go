@@ -2,18 +2,19 @@ package remote
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/opencontainers/go-digest"
+
+	"github.com/plugship/plugship/internal/lazy"
 )
 
 // Latest is the tag of a plugin that has no version.
 const Latest = "latest"
 
-var minorTag = regexp.MustCompile(`^v?\d+\.\d+$`)
+var minorTag = lazy.Regexp(`^v?\d+\.\d+$`)
 
 // VersionTag is the tag for a version: a + becomes _, which tags allow.
 func VersionTag(version string) string { return strings.ReplaceAll(version, "+", "_") }
@@ -40,7 +41,7 @@ func Agrees(tag, version string) bool {
 	switch {
 	case version == "" || wanted == has:
 		return true
-	case minorTag.MatchString(tag):
+	case minorTag().MatchString(tag):
 		return strings.HasPrefix(has, wanted+".")
 	case fullVersion(tag) != nil:
 		// 1.2.3 may stand for 1.2.3+build, and 1.2.0 for 1.2.
@@ -58,7 +59,7 @@ func Older(a, b string) bool {
 
 // tagged reads a version tag, where 1.2 counts as 1.2.0.
 func tagged(tag string) *semver.Version {
-	if minorTag.MatchString(tag) {
+	if minorTag().MatchString(tag) {
 		return fullVersion(tag + ".0")
 	}
 	return fullVersion(tag)
@@ -110,7 +111,7 @@ func referrersTag(subject digest.Digest) string { return "sha256-" + subject.Enc
 // SignatureTag holds a digest's signatures in cosign's older form.
 func SignatureTag(subject digest.Digest) string { return referrersTag(subject) + ".sig" }
 
-var attachmentTag = regexp.MustCompile(`^sha256-[0-9a-f]{64}(\.\w+)?$`)
+var attachmentTag = lazy.Regexp(`^sha256-[0-9a-f]{64}(\.\w+)?$`)
 
 // IsAttachmentTag reports a tag that holds signatures or referrers, and no release.
-func IsAttachmentTag(tag string) bool { return attachmentTag.MatchString(tag) }
+func IsAttachmentTag(tag string) bool { return attachmentTag().MatchString(tag) }

@@ -11,11 +11,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plugin"
@@ -28,9 +28,9 @@ type Distribution struct {
 	Plugin  *plugin.Plugin
 }
 
-var separators = regexp.MustCompile(`[-_.]+`)
+var separators = lazy.Regexp(`[-_.]+`)
 
-func normalise(name string) string { return separators.ReplaceAllString(strings.ToLower(name), "-") }
+func normalise(name string) string { return separators().ReplaceAllString(strings.ToLower(name), "-") }
 
 // Installed lists the plugins that a Python interpreter's packages carry. A broken marker is an error.
 func Installed(ctx context.Context, python string) (found []Distribution, err error) {

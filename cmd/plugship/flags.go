@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +21,7 @@ import (
 	"github.com/plugship/plugship"
 	"github.com/plugship/plugship/artifact/remote"
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plan"
 	"github.com/plugship/plugship/verify"
@@ -62,10 +62,10 @@ func (a *app) completeOptions() error {
 // byteSize is a flag such as 500MB or 8GiB.
 type byteSize int64
 
-var sizeForm = regexp.MustCompile(`(?i)^\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*$`)
+var sizeForm = lazy.Regexp(`(?i)^\s*(\d+(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*$`)
 
 func (s *byteSize) Set(value string) error {
-	parts := sizeForm.FindStringSubmatch(value)
+	parts := sizeForm().FindStringSubmatch(value)
 	if parts == nil {
 		return errors.New("write a size such as 500MB or 8GiB")
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/plugship/plugship/internal/fault"
@@ -16,7 +17,11 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a clean stop; a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
-	os.Exit(newApp().run(ctx, os.Args[1:]))
+	// Never touched, so it takes no memory. It spares a short command several collections, and unlike a higher GOGC does not scale with a large one.
+	ballast := make([]byte, 12<<20)
+	code := newApp().run(ctx, os.Args[1:])
+	runtime.KeepAlive(ballast)
+	os.Exit(code)
 }
 
 // exitStatus ends the program with that code and no further message.

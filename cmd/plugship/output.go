@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"regexp"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/plugship/plugship"
+	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plugin"
 	"github.com/plugship/plugship/verify"
@@ -29,14 +29,14 @@ func result[T any](a *app, value T, show func()) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := a.stdout.Write(rawControl.ReplaceAllFunc(out.Bytes(), func(control []byte) []byte {
+	_, err := a.stdout.Write(rawControl().ReplaceAllFunc(out.Bytes(), func(control []byte) []byte {
 		return fmt.Appendf(nil, `\u%04x`, bytes.Runes(control)[0])
 	}))
 	return err
 }
 
 // rawControl is what JSON leaves unescaped and a terminal still obeys.
-var rawControl = regexp.MustCompile(`[\x{7f}-\x{9f}\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
+var rawControl = lazy.Regexp(`[\x{7f}-\x{9f}\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
 
 // fillLists makes every nil slice empty, since lists are [] and never null.
 func fillLists(v reflect.Value) {

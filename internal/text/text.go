@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -16,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/lazy"
 )
 
 // MaxDocument bounds every document and manifest that is parsed.
@@ -73,11 +73,11 @@ func escape(s, keep string) string {
 	return out.String()
 }
 
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+var plainWord = lazy.Regexp(`^[\w@%+=:,./-]+$`)
 
 // Word quotes s as one word of a shell command that a message suggests.
 func Word(s string) string {
-	if plainWord.MatchString(s) {
+	if plainWord().MatchString(s) {
 		return s
 	}
 	return "'" + strings.ReplaceAll(Line(s), "'", `'\''`) + "'"

@@ -5,15 +5,15 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/lazy"
 )
 
-var conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7})( |\r?$)`)
+var conflictMarker = lazy.Regexp(`(?m)^(<{7}|>{7})( |\r?$)`)
 
 // Decode fills value from a document and ignores keys that value lacks. Errors give file and line.
 func Decode(name string, data []byte, value any) error {
@@ -39,7 +39,7 @@ func explain(name string, data []byte, err error) error {
 	if err == nil {
 		return nil
 	}
-	if at := conflictMarker.FindIndex(data); at != nil {
+	if at := conflictMarker().FindIndex(data); at != nil {
 		return fault.New(fault.Invalid, "%s:%d: an unresolved merge conflict; keep one side and remove the markers", name, lineAt(data, at[0]))
 	}
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {

@@ -13,7 +13,6 @@ import (
 	"maps"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +22,7 @@ import (
 	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/jsonfile"
+	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/plugin"
 )
@@ -127,17 +127,17 @@ func (s *site) save() error {
 }
 
 var (
-	unsafeInMarketName = regexp.MustCompile(`[^a-z0-9]+`)
-	safeName           = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,127}$`)
+	unsafeInMarketName = lazy.Regexp(`[^a-z0-9]+`)
+	safeName           = lazy.Regexp(`^[A-Za-z0-9][\w.-]{0,127}$`)
 )
 
-func isSafe(name string) bool { return safeName.MatchString(name) && portable.CheckPath(name) == nil }
+func isSafe(name string) bool { return safeName().MatchString(name) && portable.CheckPath(name) == nil }
 
 // Run brings the clients to the job's state. If one client fails, the others are still served.
 func Run(ctx context.Context, job Job) (Report, error) {
 	s := &site{Job: job, market: "plugship"}
 	if job.Project != "" {
-		base := unsafeInMarketName.ReplaceAllString(strings.ToLower(filepath.Base(job.Project)), "-")
+		base := unsafeInMarketName().ReplaceAllString(strings.ToLower(filepath.Base(job.Project)), "-")
 		s.market = fmt.Sprintf("%s-%.10s", strings.TrimRight(fmt.Sprintf("plugship-%.24s", strings.Trim(base, "-")), "-"), jsonfile.Key(job.Project))
 	}
 	var err error
