@@ -14,8 +14,9 @@ const (
 	// MaxLayers bounds a plugin's layers; some registries refuse many more.
 	MaxLayers = 64
 
-	// Each layer costs requests, so cutting stops at this size or this count.
+	// Each layer costs requests, so cutting stops at this count, or at a size that grows from the one to the other with the plugin.
 	smallLayer = 2 << 20
+	largeLayer = 4 << 20
 	mostLayers = 32
 )
 
@@ -52,9 +53,10 @@ func cut(files []plan.File) []run {
 		}
 	}
 	runs := []run{newRun(rest)}
+	enough := min(max(runs[0].weight/16, smallLayer), largeLayer)
 	for {
 		slices.SortStableFunc(runs, func(a, b run) int { return cmp.Compare(b.weight, a.weight) })
-		at := slices.IndexFunc(runs, func(r run) bool { return len(r.files) > 1 && r.weight > smallLayer })
+		at := slices.IndexFunc(runs, func(r run) bool { return len(r.files) > 1 && r.weight > enough })
 		if at < 0 || len(runs) >= mostLayers-1 {
 			return slices.DeleteFunc(append(runs, newRun(manifests)), func(r run) bool { return len(r.files) == 0 })
 		}
