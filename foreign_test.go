@@ -12,6 +12,7 @@ import (
 
 	"github.com/plugship/plugship"
 	"github.com/plugship/plugship/artifact"
+	"github.com/plugship/plugship/internal/must"
 	"github.com/plugship/plugship/internal/testplugin"
 	"github.com/plugship/plugship/internal/testregistry"
 	"github.com/plugship/plugship/plan"
@@ -54,14 +55,14 @@ func TestOtherToolsArtifacts(t *testing.T) {
 			key, trusted := newKey(t)
 			_, err := client.Pull(t.Context(), ref, trusted)
 			wantError(t, err, plugship.ErrUntrusted, "no signature")
-			must(client.Preview(t.Context(), ref, plugin.LoadOptions{}, plugship.PullOptions{})).Close()
-			must(client.Sign(t.Context(), ref, key))
-			must(client.Mirror(t.Context(), []string{ref}, bundle, plugship.MirrorOptions{Signers: trusted.Signers}))
+			must.Get(client.Preview(t.Context(), ref, plugin.LoadOptions{}, plugship.PullOptions{})).Close()
+			must.Get(client.Sign(t.Context(), ref, key))
+			must.Get(client.Mirror(t.Context(), []string{ref}, bundle, plugship.MirrorOptions{Signers: trusted.Signers}))
 
 			inside := newClient(t, plugship.Options{Mirror: bundle, Offline: true})
-			must(inside.Pull(t.Context(), ref, trusted))
+			must.Get(inside.Pull(t.Context(), ref, trusted))
 			var skills []string
-			for _, skill := range must(must(inside.Locate("tool")).Plugin.Skills()) {
+			for _, skill := range must.Get(must.Get(inside.Locate("tool")).Plugin.Skills()) {
 				skills = append(skills, skill.Name)
 			}
 			if got := strings.Join(skills, " "); got != c.skills {
@@ -91,11 +92,11 @@ func TestAttachToEveryPlatform(t *testing.T) {
 	ref, base := registry.host+"/server:3.1.0", layer(oci.MediaTypeImageLayerGzip, "bin/server", "code")
 	testregistry.Artifact{Platforms: 2, Layers: []artifact.Blob{base}}.Publish(t, ref)
 	key, trusted := newKey(t)
-	signature := must(client.Sign(t.Context(), ref, key)).Signature
+	signature := must.Get(client.Sign(t.Context(), ref, key)).Signature
 
 	dir := testplugin.New(t, "tool", "1.0.0", 2, 10)
 	attachNow := func() *plugship.Pushed {
-		return must(client.Attach(t.Context(), must(plan.Build(dir, plan.Options{})), ref, plugship.AttachOptions{Signer: key}))
+		return must.Get(client.Attach(t.Context(), must.Get(plan.Build(dir, plan.Options{})), ref, plugship.AttachOptions{Signer: key}))
 	}
 	first := attachNow()
 	if first.ReplacedExistingPlugin || !slices.Equal(first.RemovedSignatures, []string{signature.String()}) {
@@ -111,8 +112,8 @@ func TestAttachToEveryPlatform(t *testing.T) {
 		t.Errorf("second: %+v", second)
 	}
 	repo, _, _ := testregistry.Open(ref)
-	for _, entry := range must(repo.Manifest(t.Context(), "3.1.0")).Manifests {
-		if layers := must(repo.Manifest(t.Context(), entry.Digest.String())).Layers; len(layers) != 2 || layers[0].Digest != base.Digest {
+	for _, entry := range must.Get(repo.Manifest(t.Context(), "3.1.0")).Manifests {
+		if layers := must.Get(repo.Manifest(t.Context(), entry.Digest.String())).Layers; len(layers) != 2 || layers[0].Digest != base.Digest {
 			t.Errorf("%s has layers %v", entry.Platform.Architecture, layers)
 		}
 	}

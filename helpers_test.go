@@ -11,36 +11,30 @@ import (
 	"testing"
 
 	"github.com/plugship/plugship"
+	"github.com/plugship/plugship/internal/must"
 	"github.com/plugship/plugship/internal/testplugin"
 	"github.com/plugship/plugship/internal/testregistry"
 	"github.com/plugship/plugship/plan"
 	"github.com/plugship/plugship/verify"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // newClient has an empty cache, no policy and no project.
 func newClient(t testing.TB, opts plugship.Options) *plugship.Client {
 	home := t.TempDir()
 	opts.CacheDir, opts.Dir = cmp.Or(opts.CacheDir, filepath.Join(home, "cache")), cmp.Or(opts.Dir, home)
 	opts.ConfigDir, opts.SystemConfigDir, opts.DataDir = filepath.Join(home, "user"), filepath.Join(home, "system"), filepath.Join(home, "data")
-	return must(plugship.New(opts))
+	return must.Get(plugship.New(opts))
 }
 
 // newKey gives a key, and the options that trust it.
 func newKey(t testing.TB) (*verify.Key, plugship.PullOptions) {
-	key := must(verify.OpenKey(t.Context(), testplugin.KeyFile(t), nil))
-	return key, plugship.PullOptions{Signers: []verify.Signer{must(key.Signer(t.Context()))}}
+	key := must.Get(verify.OpenKey(t.Context(), testplugin.KeyFile(t), nil))
+	return key, plugship.PullOptions{Signers: []verify.Signer{must.Get(key.Signer(t.Context()))}}
 }
 
 func push(t testing.TB, client *plugship.Client, dir, ref string, key *verify.Key) *plugship.Pushed {
 	t.Helper()
-	pushed, err := client.Push(t.Context(), must(plan.Build(dir, plan.Options{})), ref, plugship.PushOptions{Signer: key})
+	pushed, err := client.Push(t.Context(), must.Get(plan.Build(dir, plan.Options{})), ref, plugship.PushOptions{Signer: key})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -22,6 +22,7 @@ import (
 
 	"github.com/plugship/plugship"
 	"github.com/plugship/plugship/artifact/remote"
+	"github.com/plugship/plugship/internal/must"
 	"github.com/plugship/plugship/internal/testplugin"
 	"github.com/plugship/plugship/internal/testregistry"
 	"github.com/plugship/plugship/plan"
@@ -32,7 +33,7 @@ func TestLargePluginRoundTripAndEdit(t *testing.T) {
 	registry, client, dir := newProxy(t, false), newClient(t, plugship.Options{}), testplugin.New(t, "large", "1.0.0", 5000, 5000)
 	key, trusted := newKey(t)
 	first := push(t, client, dir, registry.host+"/large", key)
-	before := must(client.Pull(t.Context(), first.Reference, trusted))
+	before := must.Get(client.Pull(t.Context(), first.Reference, trusted))
 	if err := testplugin.Compare(before.Root, dir); err != nil {
 		t.Fatal(err)
 	}
@@ -48,7 +49,7 @@ func TestLargePluginRoundTripAndEdit(t *testing.T) {
 		t.Errorf("an edit uploaded %d of %d bytes", second.Uploaded, first.Uploaded)
 	}
 	registry.inject(nil)
-	after := must(client.Pull(t.Context(), second.Reference, trusted))
+	after := must.Get(client.Pull(t.Context(), second.Reference, trusted))
 	if err := testplugin.Compare(after.Root, dir); err != nil {
 		t.Fatal(err)
 	} else if fetched := registry.seen("GET", "/blobs/"); len(fetched) != 2 {
@@ -105,7 +106,7 @@ func TestAThirdOfRequestsFail(t *testing.T) {
 			})
 			key, trusted := newKey(t)
 			client, ref := newClient(t, plugship.Options{}), registry.host+"/tool:1.0.0"
-			_, pushErr := client.Push(t.Context(), must(plan.Build(dir, plan.Options{})), ref, plugship.PushOptions{Signer: key})
+			_, pushErr := client.Push(t.Context(), must.Get(plan.Build(dir, plan.Options{})), ref, plugship.PushOptions{Signer: key})
 			pulled, pullErr := client.Pull(t.Context(), ref, trusted)
 			registry.inject(nil)
 			// A run of bad luck may outlast the retries. The tag is then absent or whole, and another push finishes.
@@ -115,7 +116,7 @@ func TestAThirdOfRequestsFail(t *testing.T) {
 					wantError(t, err, plugship.ErrNotFound, "1.0.0")
 				}
 				push(t, client, dir, ref, key)
-				pulled = must(client.Pull(t.Context(), ref, trusted))
+				pulled = must.Get(client.Pull(t.Context(), ref, trusted))
 			}
 			if err := testplugin.Compare(pulled.Root, dir); err != nil {
 				t.Fatal(err)
@@ -190,7 +191,7 @@ func TestFaultsThatAreSurvived(t *testing.T) {
 			client := newClient(t, plugship.Options{Registry: remote.Options{Timeout: 2 * time.Second}})
 			push(t, client, dir, registry.host+"/first/tool", key)
 			push(t, client, dir, registry.host+"/second/tool", key)
-			if err := testplugin.Compare(must(client.Pull(t.Context(), registry.host+"/second/tool", trusted)).Root, dir); err != nil {
+			if err := testplugin.Compare(must.Get(client.Pull(t.Context(), registry.host+"/second/tool", trusted)).Root, dir); err != nil {
 				t.Fatal(err)
 			}
 			if strings.Contains(name, "mount") && len(registry.seen("POST", "mount=")) == 0 {
@@ -215,7 +216,7 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 			registry.registry.ServeHTTP(w, r)
 		}
 	}))
-	must(client.Versions(t.Context(), registry.host+"/tool"))
+	must.Get(client.Versions(t.Context(), registry.host+"/tool"))
 
 	registry.inject(on("GET", "/tags/list", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Retry-After", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat))
@@ -238,7 +239,7 @@ func TestRefusalsNameTheRemedy(t *testing.T) {
 			registry, client := newProxy(t, false), newClient(t, plugship.Options{})
 			registry.inject(fault)
 			key, _ := newKey(t)
-			_, err := client.Push(t.Context(), must(plan.Build(testplugin.New(t, "tool", "1.0.0", 1, 10), plan.Options{})), registry.host+"/tool", plugship.PushOptions{Signer: key})
+			_, err := client.Push(t.Context(), must.Get(plan.Build(testplugin.New(t, "tool", "1.0.0", 1, 10), plan.Options{})), registry.host+"/tool", plugship.PushOptions{Signer: key})
 			wantError(t, err, nil, remedy)
 			wantError(t, err, nil, "their own words")
 			if tagged := registry.seen("PUT", "/manifests/1.0.0"); len(tagged) > 0 {
@@ -253,14 +254,14 @@ func TestPlainImageAndImmutableTags(t *testing.T) {
 	registry, client, dir := newProxy(t, false), newClient(t, plugship.Options{}), testplugin.New(t, "tool", "1.0.0", 1, 10)
 	key, trusted := newKey(t)
 	registry.inject(on("PUT", "/manifests/", func(w http.ResponseWriter, r *http.Request) {
-		body := must(io.ReadAll(r.Body))
+		body := must.Get(io.ReadAll(r.Body))
 		if r.Body = io.NopCloser(bytes.NewReader(body)); bytes.Contains(body, []byte("vnd.plugship")) {
 			refusing(400, "MANIFEST_INVALID", "unknown type")(w, r)
 		} else {
 			registry.registry.ServeHTTP(w, r)
 		}
 	}))
-	must(client.Push(t.Context(), must(plan.Build(dir, plan.Options{})), registry.host+"/tool", plugship.PushOptions{Signer: key, PlainImage: true}))
+	must.Get(client.Push(t.Context(), must.Get(plan.Build(dir, plan.Options{})), registry.host+"/tool", plugship.PushOptions{Signer: key, PlainImage: true}))
 	pullSame(t, registry.host+"/tool", dir, trusted)
 
 	// Such a registry refuses even the same manifest again, so none is sent.
@@ -280,7 +281,7 @@ func TestTagsArePagedWithABound(t *testing.T) {
 		r.URL.RawQuery = "n=1&last=" + r.URL.Query().Get("last")
 		registry.registry.ServeHTTP(w, r)
 	}))
-	if got := must(client.Pull(t.Context(), registry.host+"/tool", plugship.PullOptions{AllowUnsigned: true})); got.Version != "2.0.0" {
+	if got := must.Get(client.Pull(t.Context(), registry.host+"/tool", plugship.PullOptions{AllowUnsigned: true})); got.Version != "2.0.0" {
 		t.Errorf("got %s from the first page", got.Version)
 	}
 	registry.inject(on("GET", "/tags/list", func(w http.ResponseWriter, _ *http.Request) {
@@ -303,7 +304,7 @@ func TestTagsArePagedWithABound(t *testing.T) {
 
 func TestDeadRegistries(t *testing.T) {
 	t.Parallel()
-	closed := must(net.Listen("tcp", "127.0.0.1:0"))
+	closed := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	closed.Close()
 	client := newClient(t, plugship.Options{Registry: remote.Options{Timeout: 200 * time.Millisecond}})
 	for _, host := range []string{closed.Addr().String(), testregistry.Serve(t, http.HandlerFunc(stall))} {
@@ -342,7 +343,7 @@ func TestTokensExpireAndSecretsStayHome(t *testing.T) {
 		}
 		return true
 	})
-	log := must(os.Create(filepath.Join(t.TempDir(), "log")))
+	log := must.Get(os.Create(filepath.Join(t.TempDir(), "log")))
 	defer log.Close()
 	connect := func(host string) *plugship.Client {
 		return newClient(t, plugship.Options{Registry: remote.Options{
@@ -352,10 +353,10 @@ func TestTokensExpireAndSecretsStayHome(t *testing.T) {
 	}
 	key, trusted := newKey(t)
 	push(t, connect(registry.host), dir, registry.host+"/tool", key)
-	must(connect(registry.host).Pull(t.Context(), registry.host+"/tool", trusted))
+	must.Get(connect(registry.host).Pull(t.Context(), registry.host+"/tool", trusted))
 	_, err := connect(storage).Pull(t.Context(), registry.host+"/tool", trusted)
 	wantError(t, err, nil, "plugship login "+registry.host)
-	if lines := must(os.ReadFile(log.Name())); bytes.Contains(lines, []byte("s3cret")) || !bytes.Contains(lines, []byte(storage)) {
+	if lines := must.Get(os.ReadFile(log.Name())); bytes.Contains(lines, []byte("s3cret")) || !bytes.Contains(lines, []byte(storage)) {
 		t.Errorf("the log is\n%s", lines)
 	}
 }

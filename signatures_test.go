@@ -14,6 +14,7 @@ import (
 
 	"github.com/plugship/plugship"
 	"github.com/plugship/plugship/artifact"
+	"github.com/plugship/plugship/internal/must"
 	"github.com/plugship/plugship/internal/testplugin"
 	"github.com/plugship/plugship/internal/testregistry"
 	"github.com/plugship/plugship/verify"
@@ -25,12 +26,12 @@ func attach(t *testing.T, ref string, bundle []byte) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	subject := must(repo.Manifest(t.Context(), parsed.Digest.String()))
+	subject := must.Get(repo.Manifest(t.Context(), parsed.Digest.String()))
 	referrer, blob, err := verify.NewReferrer(subject.Descriptor(), bundle)
 	if err := cmp.Or(err, repo.PutBlob(t.Context(), blob), repo.PutBlob(t.Context(), verify.EmptyConfig())); err != nil {
 		t.Fatal(err)
 	}
-	must(repo.AddReferrers(t.Context(), subject.Digest, []*artifact.Manifest{referrer}))
+	must.Get(repo.AddReferrers(t.Context(), subject.Digest, []*artifact.Manifest{referrer}))
 }
 
 func TestBadSignaturesBesideAGoodOne(t *testing.T) {
@@ -39,13 +40,13 @@ func TestBadSignaturesBesideAGoodOne(t *testing.T) {
 	key, trusted := newKey(t)
 	ref := push(t, client, dir, testregistry.Start(t, true)+"/tool", nil).Reference
 	attach(t, ref, []byte(`{"mediaType": "nonsense`))
-	attach(t, ref, must(key.Sign(t.Context(), verify.Claim{Digest: digest.FromString("another")})))
+	attach(t, ref, must.Get(key.Sign(t.Context(), verify.Claim{Digest: digest.FromString("another")})))
 	_, err := client.Pull(t.Context(), ref, trusted)
 	wantError(t, err, plugship.ErrUntrusted, "it cannot be read")
 	wantError(t, err, plugship.ErrUntrusted, "a signature for another digest")
 	wantNoTree(t, client)
 
-	must(client.Sign(t.Context(), ref, key))
+	must.Get(client.Sign(t.Context(), ref, key))
 	pullSame(t, ref, dir, trusted)
 }
 

@@ -14,6 +14,7 @@ import (
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/plugship/plugship/artifact"
+	"github.com/plugship/plugship/internal/must"
 	"github.com/plugship/plugship/internal/testplugin"
 	"github.com/plugship/plugship/internal/testregistry"
 )
@@ -74,7 +75,7 @@ func TestHostileArtifacts(t *testing.T) {
 			if got.code != 1 && got.code != 3 || !strings.Contains(got.stderr, c.says) || strings.Contains(got.stderr, "\x1b") {
 				t.Errorf("got %+v, want %q", got, c.says)
 			}
-			if left := must(filepath.Glob(u.cache + "/t[mr]*/*")); len(left) > 0 || len(must(os.ReadDir(u.dir))) != 1 {
+			if left := must.Get(filepath.Glob(u.cache + "/t[mr]*/*")); len(left) > 0 || len(must.Get(os.ReadDir(u.dir))) != 1 {
 				t.Errorf("it left %v in the cache, or something beside the cache", left)
 			}
 			check(t, testplugin.Compare(outside, testplugin.Dir(t, map[string]string{"precious": "mine"})))

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/plugship/plugship/internal/must"
 	"github.com/plugship/plugship/internal/testplugin"
 	"github.com/plugship/plugship/internal/testregistry"
 )
@@ -78,7 +79,7 @@ func (s stage) victims(t *testing.T) map[string]func(u *user, round int) victim 
 		"sync": func(u *user, _ int) victim {
 			u.do("add", repo+":1.0.0", s.trust, "--client", "skills")
 			settings := filepath.Join(u.dir, "plugship.toml")
-			check(t, os.WriteFile(settings, bytes.Replace(must(os.ReadFile(settings)), []byte(":1.0.0"), []byte(":1.1.0"), 1), 0o644))
+			check(t, os.WriteFile(settings, bytes.Replace(must.Get(os.ReadFile(settings)), []byte(":1.0.0"), []byte(":1.1.0"), 1), 0o644))
 			return victim{[]string{"sync"}, func() { s.wantWhole(t, u.try("locate", "tool")) }, func() {
 				locates(u, s.new)()
 				check(t, testplugin.Compare(filepath.Join(u.dir, ".agents/skills"), filepath.Join(s.new, "skills")))
@@ -94,10 +95,10 @@ func (s stage) victims(t *testing.T) map[string]func(u *user, round int) victim 
 		"attach": func(u *user, _ int) victim {
 			wheel, before := filepath.Join(u.dir, "demo-1.0-py3-none-any.whl"), testplugin.Zip("demo-1.0.dist-info/WHEEL", "")
 			check(t, os.WriteFile(wheel, before, 0o644))
-			after := must(os.ReadFile(u.do("attach", wheel, "--project", s.new, "--output-dir", "expected")))
+			after := must.Get(os.ReadFile(u.do("attach", wheel, "--project", s.new, "--output-dir", "expected")))
 			holds := func(allowed ...[]byte) func() {
 				return func() {
-					if now := must(os.ReadFile(wheel)); !bytes.Equal(now, allowed[0]) && !bytes.Equal(now, allowed[len(allowed)-1]) {
+					if now := must.Get(os.ReadFile(wheel)); !bytes.Equal(now, allowed[0]) && !bytes.Equal(now, allowed[len(allowed)-1]) {
 						t.Error("the wheel is neither the old nor the new")
 					}
 				}
@@ -164,7 +165,7 @@ func TestInterruptLeavesNoDebris(t *testing.T) {
 		<-reached
 		check(t, cmd.Process.Signal(os.Interrupt))
 		_ = cmd.Wait()
-		left := slices.Concat(must(filepath.Glob(u.dir+"/*plugship*")), must(filepath.Glob(u.dir+"/*.tar")), must(filepath.Glob(u.cache+"/t[mr]*/*")))
+		left := slices.Concat(must.Get(filepath.Glob(u.dir+"/*plugship*")), must.Get(filepath.Glob(u.dir+"/*.tar")), must.Get(filepath.Glob(u.cache+"/t[mr]*/*")))
 		if stderr.String() != "plugship: interrupted\n" || len(left) > 0 {
 			t.Errorf("%s said %q, and left %v", args[0], stderr, left)
 		}

@@ -45,10 +45,3 @@ func buildAndRun(m *testing.M) (_ int, err error) {
 	}
 	return m.Run(), nil
 }
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/plugship/plugship/internal/must"
 	"github.com/plugship/plugship/internal/testplugin"
 	"github.com/plugship/plugship/plugin"
 )
@@ -28,17 +29,17 @@ func TestMCPRun(t *testing.T) {
 	root, data := u.do("pull", "oci:store//tool", "--allow-unsigned"), filepath.Join(u.dir, "data")
 
 	client := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil)
-	session := must(client.Connect(t.Context(), &mcp.CommandTransport{Command: u.command("mcp", "run", "tool", "fixture", "--data-dir", data)}, nil))
+	session := must.Get(client.Connect(t.Context(), &mcp.CommandTransport{Command: u.command("mcp", "run", "tool", "fixture", "--data-dir", data)}, nil))
 	defer session.Close()
-	got := must(session.CallTool(t.Context(), &mcp.CallToolParams{Name: "where"})).Content[0].(*mcp.TextContent).Text
-	if want := fmt.Sprintf("cwd=%s data=%s args=[a; b %[1]s] password=", root, data); got != want || !must(os.Stat(data)).IsDir() {
+	got := must.Get(session.CallTool(t.Context(), &mcp.CallToolParams{Name: "where"})).Content[0].(*mcp.TextContent).Text
+	if want := fmt.Sprintf("cwd=%s data=%s args=[a; b %[1]s] password=", root, data); got != want || !must.Get(os.Stat(data)).IsDir() {
 		t.Errorf("got %q, want %q", got, want)
 	}
 
 	waiter := u.command("mcp", "run", "tool", "waiter")
-	out := must(waiter.StdoutPipe())
+	out := must.Get(waiter.StdoutPipe())
 	check(t, waiter.Start())
-	must(bufio.NewReader(out).ReadString('\n'))
+	must.Get(bufio.NewReader(out).ReadString('\n'))
 	check(t, waiter.Process.Signal(syscall.SIGTERM))
 	if _ = waiter.Wait(); waiter.ProcessState.ExitCode() != 42 {
 		t.Errorf("got %s, want the server's own answer to the signal", waiter.ProcessState)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/plugship/plugship/internal/must"
 	"github.com/plugship/plugship/internal/testplugin"
 	"github.com/plugship/plugship/internal/testregistry"
 )
@@ -34,7 +35,7 @@ func TestOutside(t *testing.T) {
 		env.Setenv("DISTRIBUTION", testregistry.Distribution(t, ""))
 		env.Setenv("SIGSTORE", sigstore.dir)
 		env.Setenv("ISSUER", sigstore.issuer)
-		env.Setenv("PROJECT", filepath.Dir(must(os.Getwd())))
+		env.Setenv("PROJECT", filepath.Dir(must.Get(os.Getwd())))
 		env.Setenv("PATH", confinedClients(t)+string(filepath.ListSeparator)+env.Getenv("PATH"))
 		return setup(env)
 	}
@@ -49,7 +50,7 @@ func TestOutside(t *testing.T) {
 }
 
 func requireOnlyLoopback(t *testing.T) {
-	for _, device := range must(net.Interfaces()) {
+	for _, device := range must.Get(net.Interfaces()) {
 		if device.Flags&net.FlagUp != 0 && device.Flags&net.FlagLoopback == 0 {
 			t.Fatalf("%s is up; these tests need a network with only loopback, as .ci/run gives them", device.Name)
 		}
@@ -58,10 +59,10 @@ func requireOnlyLoopback(t *testing.T) {
 
 // confinedClients gives a folder of wrappers that run each agent client with no network and an empty environment.
 func confinedClients(t *testing.T) string {
-	node := filepath.Dir(must(exec.LookPath("node")))
+	node := filepath.Dir(must.Get(exec.LookPath("node")))
 	wrappers := map[string]string{}
 	for _, client := range []string{"claude", "codex", "copilot"} {
-		program := must(exec.LookPath(filepath.Join(os.Getenv("PLUGSHIP_CLIENTS"), client)))
+		program := must.Get(exec.LookPath(filepath.Join(os.Getenv("PLUGSHIP_CLIENTS"), client)))
 		wrappers[client] = fmt.Sprintf("#!/bin/sh\nexec unshare -n env -i HOME=\"$HOME\" PATH='%s:%s:/usr/bin:/bin' '%s' \"$@\"\n", binDir, node, program)
 	}
 	return testplugin.Dir(t, wrappers)
@@ -84,7 +85,7 @@ func guide(ts *testscript.TestScript, _ bool, args []string) {
 
 // start runs a server until the test ends, and waits for it to listen.
 func start(t *testing.T, dir, address string, command ...string) {
-	log := must(os.Create(filepath.Join(dir, command[0]+".log")))
+	log := must.Get(os.Create(filepath.Join(dir, command[0]+".log")))
 	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
 	if err := cmp.Or(cmd.Start(), log.Close()); err != nil {
@@ -92,6 +93,6 @@ func start(t *testing.T, dir, address string, command ...string) {
 	}
 	t.Cleanup(func() { _ = cmd.Wait() })
 	if !testregistry.Await(address, 30*time.Second) {
-		t.Fatalf("%s does not listen:\n%s", command[0], must(os.ReadFile(log.Name())))
+		t.Fatalf("%s does not listen:\n%s", command[0], must.Get(os.ReadFile(log.Name())))
 	}
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/sigstore/sigstore/pkg/cryptoutils"
 	"golang.org/x/crypto/bcrypt"
 
+	"github.com/plugship/plugship/internal/must"
 	"github.com/plugship/plugship/internal/testplugin"
 	"github.com/plugship/plugship/internal/testregistry"
 )
@@ -33,7 +34,7 @@ var base64url = base64.RawURLEncoding.EncodeToString
 func jwt(key *rsa.PrivateKey, header, claims string) string {
 	signed := base64url([]byte(`{"alg":"RS256","typ":"JWT",`+header+`}`)) + "." + base64url([]byte(claims))
 	sum := sha256.Sum256([]byte(signed))
-	return signed + "." + base64url(must(rsa.SignPKCS1v15(nil, key, crypto.SHA256, sum[:])))
+	return signed + "." + base64url(must.Get(rsa.SignPKCS1v15(nil, key, crypto.SHA256, sum[:])))
 }
 
 // A sigstore is Fulcio, a timestamp authority and Rekor, with a small OIDC issuer.
@@ -63,13 +64,13 @@ func (s *sigstore) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func startSigstore(t *testing.T) *sigstore {
-	s := &sigstore{key: must(rsa.GenerateKey(rand.Reader, 2048))}
+	s := &sigstore{key: must.Get(rsa.GenerateKey(rand.Reader, 2048))}
 	s.issuer = "http://" + testregistry.Serve(t, s)
 	logPublic, logPrivate, _ := ed25519.GenerateKey(nil)
 	s.dir = testplugin.Dir(t, map[string]string{
 		"fulcio.yaml": fmt.Sprintf("oidc-issuers:\n  %s: {issuer-url: %[1]q, client-id: sigstore, type: email}\n", s.issuer),
-		"rekor.pem":   string(must(cryptoutils.MarshalPrivateKeyToPEM(logPrivate))),
-		"rekor.pub":   string(must(cryptoutils.MarshalPublicKeyToPEM(logPublic))),
+		"rekor.pem":   string(must.Get(cryptoutils.MarshalPrivateKeyToPEM(logPrivate))),
+		"rekor.pub":   string(must.Get(cryptoutils.MarshalPublicKeyToPEM(logPublic))),
 		"empty.json":  `{"mediaType":"application/vnd.dev.sigstore.trustedroot+json;version=0.1"}`,
 	})
 	// The network is the tests' own, so the ports are free.
@@ -100,25 +101,25 @@ func startSigstore(t *testing.T) *sigstore {
 }
 
 func get(url string) string {
-	response := must(http.Get(url)) //nolint:bodyclose // It is closed on the next line.
+	response := must.Get(http.Get(url)) //nolint:bodyclose // It is closed on the next line.
 	defer response.Body.Close()
-	return string(must(io.ReadAll(response.Body)))
+	return string(must.Get(io.ReadAll(response.Body)))
 }
 
 // startSecure runs docker-registry for the user ci with the password s3cret. It
 // writes its certificate and key to dir as KIND.pem and KIND.key. The kind is htpasswd or mutual, both with TLS, or token.
 func startSecure(t *testing.T, dir, kind string) string {
-	key := must(rsa.GenerateKey(rand.Reader, 2048))
+	key := must.Get(rsa.GenerateKey(rand.Reader, 2048))
 	template := &x509.Certificate{
 		SerialNumber: big.NewInt(1), NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true,
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, KeyUsage: x509.KeyUsageCertSign | x509.KeyUsageDigitalSignature,
 	}
 	template.Subject.CommonName = kind
-	der := must(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
+	der := must.Get(x509.CreateCertificate(rand.Reader, template, template, key.Public(), key))
 	if err := testplugin.WriteFiles(dir, map[string]string{
 		kind + ".pem": string(cryptoutils.PEMEncode(cryptoutils.CertificatePEMType, der)),
-		kind + ".key": string(must(cryptoutils.MarshalPrivateKeyToPEM(key))),
-		"htpasswd":    "ci:" + string(must(bcrypt.GenerateFromPassword([]byte("s3cret"), bcrypt.MinCost))),
+		kind + ".key": string(must.Get(cryptoutils.MarshalPrivateKeyToPEM(key))),
+		"htpasswd":    "ci:" + string(must.Get(bcrypt.GenerateFromPassword([]byte("s3cret"), bcrypt.MinCost))),
 	}); err != nil {
 		t.Fatal(err)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/plugship/plugship/internal/must"
 	"github.com/plugship/plugship/internal/testplugin"
 	"github.com/plugship/plugship/verify"
 )
@@ -69,6 +70,6 @@ func check(t testing.TB, err error) {
 // keys gives the arguments that sign with a key that opens at once, and those that trust it.
 func keys(t testing.TB) (sign, trust string) {
 	private := testplugin.KeyFile(t)
-	signer := must(must(verify.OpenKey(t.Context(), private, nil)).Signer(t.Context()))
+	signer := must.Get(must.Get(verify.OpenKey(t.Context(), private, nil)).Signer(t.Context()))
 	return "--key=" + private, "--key=" + filepath.Join(testplugin.Dir(t, map[string]string{"key.pub": signer.Key}), "key.pub")
 }

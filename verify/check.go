@@ -150,7 +150,6 @@ func (c Check) verifyKeyed(s *Signature) error {
 	return outcome
 }
 
-// verifyKeyless demands the evidence of every kind of service that the trust root has.
 func (c Check) verifyKeyless(s Signature) error {
 	if !slices.ContainsFunc(c.Demand.Rules, func(a Applied) bool { return a.Rule.Trusts(s.Signer) }) {
 		return errStranger
@@ -161,18 +160,23 @@ func (c Check) verifyKeyless(s Signature) error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", errNoRoot, err)
 	}
-	evidence := []sigstore.VerifierOption{sigstore.WithObserverTimestamps(1)}
-	if len(material.RekorLogs()) > 0 {
-		evidence = append(evidence, sigstore.WithTransparencyLog(1))
-	}
-	if len(material.CTLogs()) > 0 {
-		evidence = append(evidence, sigstore.WithSignedCertificateTimestamps(1))
-	}
 	// The identity was matched above, on the very certificate that is verified here.
-	if err := c.verify(s, material, sigstore.WithoutIdentitiesUnsafe(), evidence...); err != nil {
+	if err := c.verify(s, material, sigstore.WithoutIdentitiesUnsafe(), evidence(material)...); err != nil {
 		return fmt.Errorf("it names %s, but does not hold under the trust root: %w", s.Signer, err)
 	}
 	return nil
+}
+
+// evidence demands proof from every kind of service that the trust root has. The time may be signed by an authority or by the log.
+func evidence(material root.TrustedMaterial) []sigstore.VerifierOption {
+	wanted := []sigstore.VerifierOption{sigstore.WithObserverTimestamps(1)}
+	if len(material.RekorLogs()) > 0 {
+		wanted = append(wanted, sigstore.WithTransparencyLog(1))
+	}
+	if len(material.CTLogs()) > 0 {
+		wanted = append(wanted, sigstore.WithSignedCertificateTimestamps(1))
+	}
+	return wanted
 }
 
 func (c Check) verify(s Signature, material root.TrustedMaterial, who sigstore.PolicyOption, evidence ...sigstore.VerifierOption) error {

@@ -1,0 +1,10 @@
+// Package must shortens tests.
+package must
+
+// Get gives the value of a step that is not the one under test, and panics on its error.
+func Get[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

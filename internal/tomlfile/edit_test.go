@@ -1,0 +1,62 @@
+package tomlfile_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/plugship/plugship/internal/must"
+	"github.com/plugship/plugship/internal/tomlfile"
+)
+
+type entry struct {
+	Name  string `toml:"name"`
+	Parts []part `toml:"part,omitempty"`
+}
+
+type part struct {
+	Text string `toml:"text,multiline"`
+}
+
+func TestEditsKeepValuesAndComments(t *testing.T) {
+	text := rapid.SampledFrom([]string{"", "a", "# no comment", "[[entry]]", "a\n[[entry]]\n", `'"\`})
+	value := rapid.Custom(func(t *rapid.T) entry {
+		e := entry{Name: text.Draw(t, "name")}
+		for range rapid.IntRange(0, 2).Draw(t, "parts") {
+			e.Parts = append(e.Parts, part{text.Draw(t, "text")})
+		}
+		return e
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		d, want := tomlfile.Document("# first\nversion = 1 # second\n\n# third\n[[ entry ]]\n  name = 'x'"), []entry{{Name: "x"}}
+		for range 6 {
+			e, at := value.Draw(t, "entry"), rapid.IntRange(0, len(want)).Draw(t, "at")
+			switch {
+			case at == len(want):
+				d, want = must.Get(tomlfile.Append(d, "entry", e)), append(want, e)
+			case rapid.Bool().Draw(t, "remove"):
+				d, want = must.Get(tomlfile.Remove(d, "entry", at)), slices.Delete(want, at, at+1)
+			default:
+				d, want[at] = must.Get(tomlfile.Replace(d, "entry", at, e)), e
+			}
+			var got struct{ Entry []entry }
+			err := tomlfile.Decode("file", d, &got)
+			if err != nil || !slices.EqualFunc(got.Entry, want, func(a, b entry) bool { return a.Name == b.Name && slices.Equal(a.Parts, b.Parts) }) ||
+				!strings.HasPrefix(string(d), "# first\nversion = 1 # second\n\n# third\n") {
+				t.Fatalf("got %v from\n%s\nwant %q", err, d, want)
+			}
+		}
+	})
+}
+
+func TestFlags(t *testing.T) {
+	const before = "model = 'x' # mine\r\n\r\n[plugins.\"other@m\"]\r\nenabled = true\r\n"
+	set := tomlfile.SetFlag(tomlfile.SetFlag(tomlfile.Document(before), "plugins", "a.b@m", "enabled", true), "plugins", "a.b@m", "enabled", false)
+	if want := before + "\r\n[plugins.\"a.b@m\"]\r\nenabled = false\r\n"; string(set) != want {
+		t.Errorf("got %q", set)
+	} else if got := tomlfile.RemoveFlag(set, "plugins", "a.b@m", "enabled"); string(got) != before {
+		t.Errorf("got %q", got)
+	}
+}
