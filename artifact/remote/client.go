@@ -121,21 +121,38 @@ func (c *Client) repository(ref Reference) (Repository, error) {
 // spareConnections is how many requests usually follow the first one at once.
 const spareConnections = 3
 
-// warmUp opens spare connections beside the first request, so that the next round of requests
-// does not wait for them. A registry that answers at once is spared that: call stop when it has.
-func (r *registryRepository) warmUp(ctx context.Context) (stop func() bool) {
+// warmUp opens spare connections beside the first request, so that the next round of requests does not
+// have to. A registry that answers at once is spared that. Call done when the first request is.
+func (r *registryRepository) warmUp(ctx context.Context) (done func()) {
 	if r.host.warm.Swap(true) {
-		return func() bool { return false }
+		return func() {}
 	}
-	return time.AfterFunc(5*time.Millisecond, func() {
+	const lag = 4 * time.Millisecond
+	opened := make(chan struct{})
+	timer := time.AfterFunc(lag, func() {
+		var spares sync.WaitGroup
 		for range spareConnections {
-			go func() {
-				request, _ := http.NewRequestWithContext(ctx, http.MethodGet, r.url(""), nil)
-				if response, err := r.client.Client.Do(request); err == nil {
-					_, _ = io.CopyN(io.Discard, response.Body, 4<<10)
-					response.Body.Close()
-				}
-			}()
+			spares.Go(func() { r.ping(ctx) })
 		}
-	}).Stop
+		spares.Wait()
+		close(opened)
+	})
+	return func() {
+		if timer.Stop() {
+			return
+		}
+		// They are only just behind.
+		select {
+		case <-opened:
+		case <-time.After(3 * lag):
+		}
+	}
+}
+
+func (r *registryRepository) ping(ctx context.Context) {
+	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, r.url(""), nil)
+	if response, err := r.client.Client.Do(request); err == nil {
+		_, _ = io.CopyN(io.Discard, response.Body, 4<<10)
+		response.Body.Close()
+	}
 }
