@@ -18,6 +18,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -78,8 +79,7 @@ func (u *Unpacker) Layer(ctx context.Context, index int, r io.ReadSeeker) error 
 
 func (u *Unpacker) layer(ctx context.Context, index int, r io.ReadSeeker) error {
 	layer := u.content.Layers[index]
-	buffer := make([]byte, min(max(4*layer.Size, 4<<10), 128<<10))
-	stream := bufio.NewReaderSize(r, len(buffer))
+	stream := bufio.NewReaderSize(r, int(min(max(layer.Size, 4<<10), 64<<10)))
 	if magic, _ := stream.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
 		content, err := gzip.NewReader(stream)
 		if err != nil {
@@ -94,7 +94,7 @@ func (u *Unpacker) layer(ctx context.Context, index int, r io.ReadSeeker) error 
 		if _, err := r.Seek(0, io.SeekStart); err != nil {
 			return err
 		}
-		return u.write(ctx, File{Path: strings.TrimPrefix(title, "./"), Size: layer.Size, Layer: index}, r, buffer)
+		return u.write(ctx, File{Path: strings.TrimPrefix(title, "./"), Size: layer.Size, Layer: index}, r)
 	}
 
 	// Headers earn their room entry by entry, so endless ones are refused early.
@@ -114,13 +114,13 @@ func (u *Unpacker) layer(ctx context.Context, index int, r io.ReadSeeker) error 
 		if room.N += headerRoom; header.Typeflag == tar.TypeReg {
 			room.N += min(header.Size, 1<<50)
 		}
-		if err := u.entry(ctx, index, header, archive, buffer); err != nil {
+		if err := u.entry(ctx, index, header, archive); err != nil {
 			return err
 		}
 	}
 }
 
-func (u *Unpacker) entry(ctx context.Context, layer int, header *tar.Header, content io.Reader, buffer []byte) error {
+func (u *Unpacker) entry(ctx context.Context, layer int, header *tar.Header, content io.Reader) error {
 	name := strings.TrimPrefix(header.Name, "./")
 	if u.content.Origin == Attached {
 		var inside bool
@@ -130,7 +130,7 @@ func (u *Unpacker) entry(ctx context.Context, layer int, header *tar.Header, con
 	}
 	switch header.Typeflag {
 	case tar.TypeReg:
-		return u.write(ctx, File{Path: name, Size: header.Size, Executable: header.Mode&0o100 != 0, Layer: layer}, content, buffer)
+		return u.write(ctx, File{Path: name, Size: header.Size, Executable: header.Mode&0o100 != 0, Layer: layer}, content)
 	case tar.TypeDir, tar.TypeXGlobalHeader:
 		// Folders come into being with their files; their entries are only checked and counted.
 		u.mu.Lock()
@@ -171,7 +171,9 @@ func (u *Unpacker) makeFolder(name string) error {
 	return nil
 }
 
-func (u *Unpacker) write(ctx context.Context, f File, content io.Reader, buffer []byte) error {
+var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 256<<10) }}
+
+func (u *Unpacker) write(ctx context.Context, f File, content io.Reader) error {
 	target, err := u.place(f)
 	if err != nil {
 		return err
@@ -180,12 +182,19 @@ func (u *Unpacker) write(ctx context.Context, f File, content io.Reader, buffer 
 	if f.Executable {
 		mode = 0o555
 	}
-	out, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	// With O_NONBLOCK, which means nothing to a plain file, Go spares itself four system calls.
+	out, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, mode)
 	if err != nil {
 		return err
 	}
 	hash := sha256.New()
-	_, err = io.CopyBuffer(io.MultiWriter(cancellable{ctx}, out, hash), struct{ io.Reader }{content}, buffer)
+	// The decompressor gives small pieces, and the file system does better with large ones.
+	writer := writers.Get().(*bufio.Writer)
+	defer writers.Put(writer)
+	writer.Reset(io.MultiWriter(cancellable{ctx}, out, hash))
+	if _, err = writer.ReadFrom(content); err == nil {
+		err = writer.Flush()
+	}
 	f.SHA256 = hex.EncodeToString(hash.Sum(nil))
 	u.record(f)
 	return cmp.Or(err, out.Close(), os.Chtimes(target, time.Time{}, f.ModTime()))

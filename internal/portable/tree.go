@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"strings"
+	"unicode"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
@@ -72,7 +74,7 @@ func (t *Tree) add(e entry) error {
 		t.entries = map[string]entry{}
 	}
 	for ; e.path != "."; e = (entry{path.Dir(e.path), true}) {
-		key := norm.NFD.String(cases.Fold().String(norm.NFD.String(e.path)))
+		key := fold(e.path)
 		if known, ok := t.entries[key]; ok {
 			return clash(known, e)
 		}
@@ -82,6 +84,14 @@ func (t *Tree) add(e entry) error {
 		}
 	}
 	return nil
+}
+
+// fold gives one spelling to the paths that macOS or Windows would take for the same.
+func fold(path string) string {
+	if !strings.ContainsFunc(path, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return strings.ToLower(path)
+	}
+	return norm.NFD.String(cases.Fold().String(norm.NFD.String(path)))
 }
 
 func clash(known, added entry) error {
