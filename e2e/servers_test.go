@@ -28,6 +28,9 @@ import (
 	"github.com/plugship/plugship/internal/testregistry"
 )
 
+// emptyRoot keeps cosign from fetching the public Sigstore's.
+const emptyRoot = `{"mediaType":"application/vnd.dev.sigstore.trustedroot+json;version=0.1"}`
+
 var base64url = base64.RawURLEncoding.EncodeToString
 
 // jwt signs claims with RS256.
@@ -71,7 +74,7 @@ func startSigstore(t *testing.T) *sigstore {
 		"fulcio.yaml": fmt.Sprintf("oidc-issuers:\n  %s: {issuer-url: %[1]q, client-id: sigstore, type: email}\n", s.issuer),
 		"rekor.pem":   string(must.Get(cryptoutils.MarshalPrivateKeyToPEM(logPrivate))),
 		"rekor.pub":   string(must.Get(cryptoutils.MarshalPublicKeyToPEM(logPublic))),
-		"empty.json":  `{"mediaType":"application/vnd.dev.sigstore.trustedroot+json;version=0.1"}`,
+		"empty.json":  emptyRoot,
 	})
 	// The network is the tests' own, so the ports are free.
 	const fulcio, clock, log = "http://127.0.0.1:7101", "http://127.0.0.1:7102/api/v1/timestamp", "http://localhost:7103"
