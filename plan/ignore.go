@@ -123,7 +123,11 @@ func readRules(file, shownAs string) (found rules, err error) {
 		return nil, nil //nolint:nilerr // Most folders have no ignore file.
 	}
 	data, err := text.ReadFile(file)
-	for i, line := range strings.Split(string(data), "\n") {
+	lines := strings.Split(string(data), "\n")
+	if len(lines) == 1 { // With only carriage returns it would be one rule that matches nothing, and everything would ship.
+		lines = strings.Split(lines[0], "\r")
+	}
+	for i, line := range lines {
 		line = trailingSpaces().ReplaceAllString(strings.TrimSuffix(line, "\r"), "$1")
 		if line == "" || line[0] == '#' {
 			continue

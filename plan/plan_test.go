@@ -56,6 +56,7 @@ func TestWhatShips(t *testing.T) {
 	}{
 		"all but litter":       {files{"a": "", ".DS_Store": "", "a~": "", ".git/config": "", "b/__pycache__/c.pyc": ""}, plan.Options{}, "a plugin.json"},
 		"ignore files add up":  {files{".gitignore": "a\n!b", ".plugshipignore": "\ufeffb\r\n!a\r\n.*", "a": "", "b": ""}, plan.Options{}, "plugin.json"},
+		"old Mac line ends":    {files{".plugshipignore": "a\r.*\r", "a": ""}, plan.Options{}, "plugin.json"},
 		"include adds":         {files{".gitignore": "dist/\n.*", "dist/a": "", ".git/x": ""}, include("dist/**", "**/a"), "dist/a plugin.json"},
 		"minimal":              {files{"skills/a/x": "", "b": "", "bin/c": ""}, plan.Options{Minimal: true, Include: []string{"bin"}}, "bin/c plugin.json skills/a/x"},
 		"a Python project":     {files{"pyproject.toml": "[tool.agent-plugins]\nroot = '.'\ninclude = ['b']", "a": "", "b": ""}, plan.Options{}, "b plugin.json"},

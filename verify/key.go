@@ -82,8 +82,10 @@ func OpenKey(ctx context.Context, ref string, password func() ([]byte, error)) (
 	}
 	key := &Key{pair: sync.OnceValues(func() (sign.Keypair, error) {
 		private, err := cryptoutils.UnmarshalPEMToPrivateKey(unindent(pem), cryptoutils.StaticPasswordFunc(append([]byte{}, secret...)))
-		if err != nil {
-			return nil, fmt.Errorf("cannot unlock %s: %w\n  check the password, which comes from COSIGN_PASSWORD or a prompt", ref, err)
+		if err != nil && strings.Contains(err.Error(), "decryption failed") {
+			return nil, fmt.Errorf("cannot unlock %s: the password is wrong; it comes from COSIGN_PASSWORD or a prompt", ref)
+		} else if err != nil {
+			return nil, fault.New(fault.Invalid, "%s is damaged, or is no key in PEM form: %w", ref, err)
 		}
 		signer, err := signature.LoadDefaultSigner(private)
 		if err != nil {

@@ -82,17 +82,19 @@ type inspection struct {
 	Components []plugin.Component `json:"components"`
 	Extensions []string           `json:"extensions"`
 	Activities []plugin.Activity  `json:"activities"`
+	Findings   plugin.Findings    `json:"findings"`
 }
 
 func (a *app) inspectPlugin(found *plugship.Preview, bounds plugin.TreeOptions) error {
 	p := found.Plugin
 	report := inspection{Located: found.Located, Stated: found.Stated, Extensions: p.Extensions()}
-	var errs [5]error
+	var errs [6]error
 	var tree string
 	report.Manifest, errs[0] = p.Manifest()
 	report.Files, errs[1] = p.Files()
 	report.Components, errs[2] = p.Components()
 	report.Activities, errs[3] = p.Activities()
+	report.Findings, errs[5] = p.Validate()
 	if tree, errs[4] = p.Tree(bounds); cmp.Or(errs[:]...) != nil {
 		return cmp.Or(errs[:]...)
 	}
@@ -121,6 +123,8 @@ func (a *app) inspectPlugin(found *plugship.Preview, bounds plugin.TreeOptions) 
 		for _, activity := range report.Activities {
 			a.printf("  %s", activity)
 		}
+		// A server that is skipped here may still be run by a more lenient client.
+		a.warnOf(report.Findings)
 	})
 }
 

@@ -46,11 +46,17 @@ func explain(name string, data []byte, err error) error {
 		line, _ := unknown.Errors[0].Position()
 		return fault.New(fault.Invalid, "%s:%d: unknown setting %q; check its spelling", name, line, strings.Join(unknown.Errors[0].Key(), "."))
 	}
+	cause := strings.TrimPrefix(err.Error(), "toml: ")
+	if found, _, mistyped := strings.Cut(strings.TrimPrefix(cause, "cannot decode TOML "), " into "); mistyped {
+		cause = "this setting cannot be a TOML " + found
+	}
 	if place, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := place.Position()
-		name = fmt.Sprintf("%s:%d", name, line)
+		if name = fmt.Sprintf("%s:%d", name, line); bytes.ContainsRune(bytes.Split(data, []byte("\n"))[line-1], '\u00a0') {
+			cause += "; the line has a no-break space"
+		}
 	}
-	return fault.New(fault.Invalid, "%s: %s", name, strings.TrimPrefix(err.Error(), "toml: "))
+	return fault.New(fault.Invalid, "%s: %s", name, cause)
 }
 
 // Place gives NAME:LINE for the last line of the document that quotes value, or else just the name.

@@ -60,3 +60,15 @@ func TestFlags(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestErrorsNameTheCause(t *testing.T) {
+	for document, want := range map[string]string{
+		"\nversion = '1'":      "file:2: this setting cannot be a TOML string",
+		"version =\u00a01":     "the line has a no-break space",
+		"version = 1\nx = [\n": "file:",
+	} {
+		if err := tomlfile.DecodeOwn("file", []byte(document), 1, new(struct{ Version int })); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v", document, err)
+		}
+	}
+}
