@@ -1,7 +1,9 @@
 package plugship
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/plugship/plugship/artifact/remote"
@@ -40,7 +42,7 @@ func (c *Client) Add(ctx context.Context, references []string, opts AddOptions) 
 		}
 	}
 	var entries []project.Entry
-	var added []string
+	var added, notes []string
 	for _, reference := range references {
 		ref, err := remote.ParseReference(reference)
 		if err != nil {
@@ -51,6 +53,8 @@ func (c *Client) Add(ctx context.Context, references []string, opts AddOptions) 
 			entries = append(entries, entry)
 		} else if err := w.project.Replace(at, entry); err != nil {
 			return nil, err
+		} else if old := w.members[at].rule; !rule.IsZero() && !old.IsZero() && old.String() != rule.String() {
+			notes = append(notes, fmt.Sprintf("the trust for %s was %s, and is now %s", ref.Name(), old, rule))
 		}
 		added = append(added, entry.Reference)
 	}
@@ -63,7 +67,11 @@ func (c *Client) Add(ctx context.Context, references []string, opts AddOptions) 
 		m.refresh = slices.Contains(added, m.Reference)
 		m.added = m.refresh && !rule.IsZero()
 	}
-	return w.reconcile(ctx)
+	synced, err := w.reconcile(ctx)
+	if synced != nil {
+		synced.Notes = append(notes, synced.Notes...)
+	}
+	return synced, err
 }
 
 func (w *workspace) index(ref remote.Reference) int {
@@ -76,7 +84,7 @@ func (w *workspace) newEntry(ref remote.Reference, rule verify.Rule, name string
 		entry = w.members[at].Entry
 	} else if rule.IsZero() {
 		// A colleague's sync must not depend on this user's own policy.
-		for _, applied := range w.policy.For(ref.Origin().Name()).Rules {
+		for _, applied := range demandFor(w.policy, ref).Rules {
 			if applied.Scope == verify.Project || w.opts.Global {
 				rule.Signers = nil
 			} else if len(applied.Rule.Signers) > 0 {
@@ -115,13 +123,32 @@ func (c *Client) Remove(ctx context.Context, names []string, opts ProjectOptions
 		}
 		w.members, w.changed, result.Removed = slices.Delete(w.members, at, at+1), true, append(result.Removed, name)
 	}
-	if err := w.save(lock, w.approval.Lock == w.lock.Sum()); err != nil {
+	approved := w.approval.Lock == w.lock.Sum()
+	if err := w.save(lock, approved); err != nil {
 		return nil, err
 	}
+	// What stays is deployed again where it can be, since a skill of its own may have been overridden.
+	var plugins []deploy.Plugin
 	var kept []string
-	for _, locked := range lock.Plugins {
-		kept = append(kept, locked.Name)
+	for _, m := range w.members {
+		if m.locked == nil {
+			continue
+		} else if p, err := w.fromCache(m); err == nil && approved {
+			plugins = append(plugins, p)
+		} else {
+			kept = append(kept, m.locked.Name)
+		}
 	}
-	result.Report, err = w.deploy(ctx, nil, kept)
+	result.Report, err = w.deploy(ctx, plugins, kept)
 	return result, err
+}
+
+func (w *workspace) fromCache(m *member) (deploy.Plugin, error) {
+	found, err := (&lookup{Client: w.Client, policy: w.policy}).byReference(m.lockedRef.String())
+	if err != nil {
+		return deploy.Plugin{}, err
+	}
+	tree, damaged := w.cache.Tree(found.Digest)
+	data, err := w.DataDir(found)
+	return deploy.Plugin{Name: m.locked.Name, Digest: found.Digest, Tree: tree, DataDir: data}, cmp.Or(damaged, err)
 }

@@ -87,7 +87,8 @@ func (c *copying) choosePlace(top, there *artifact.Manifest) error {
 	}
 	other, _ := c.claimed.LoadOrStore(c.to.Tagged(c.to.Tag), top.Digest)
 	switch differs := there != nil && there.Digest != top.Digest; {
-	case remote.TagVersion(c.to.Tag) != "" && (differs || other != top.Digest):
+	case differs && remote.IsFixed(c.to.Tag, there.Annotations[oci.AnnotationVersion], top.Annotations[oci.AnnotationVersion]),
+		other != top.Digest && remote.TagVersion(c.to.Tag) != "":
 		return fault.New(fault.Conflict, "%s is there with other content, and a version never changes; mirror to another prefix", c.to.Tagged(c.to.Tag))
 	case other != top.Digest, differs && c.ref.Digest != "":
 		// A lock says where a moving tag once was, which is no reason to move it now.
@@ -99,7 +100,9 @@ func (c *copying) choosePlace(top, there *artifact.Manifest) error {
 func (c *copying) lacking(ctx context.Context, blobs []oci.Descriptor) (lacking []oci.Descriptor, _ error) {
 	has := make([]bool, len(blobs))
 	errs := each(ctx, len(blobs), parallelBlobs/2, func(i int) (err error) {
-		has[i], err = c.dest.Has(ctx, blobs[i])
+		if has[i] = c.earlier[carried{c.to.Repository, blobs[i].Digest}]; !has[i] {
+			has[i], err = c.dest.Has(ctx, blobs[i])
+		}
 		return err
 	})
 	for i, blob := range blobs {
@@ -128,6 +131,7 @@ func (n nearest) Open(ctx context.Context, blob oci.Descriptor) (io.ReadCloser, 
 
 // transfer unpacks a new release aside first, which holds it to a pull's rules and shows what it will connect to.
 func (c *copying) transfer(ctx context.Context, a *answer, g *graph, lacking []oci.Descriptor, isNew bool) error {
+	c.from = c.withOtherLayouts(c.from, c.ref)
 	from := c.from
 	if isNew {
 		w, err := cache.Temporary()
@@ -152,7 +156,8 @@ func (c *copying) transfer(ctx context.Context, a *answer, g *graph, lacking []o
 			return err
 		}
 	}
-	if !isNew {
+	// A layout finds a digest whichever repository has it, so there the name may still be missing.
+	if !isNew && (c.to.Layout == "" || c.to.Tag != "") {
 		return nil
 	}
 	return c.dest.PutManifest(ctx, a.top, cmp.Or(c.to.Tag, a.top.Digest.String()))

@@ -89,15 +89,11 @@ func (j *job) expandLayout(argument string) (refs []remote.Reference, whole bool
 }
 
 func readEveryBlob(ctx context.Context, o order) error {
-	top, err := o.from.Manifest(ctx, cmp.Or(o.ref.Tag, o.ref.Digest.String()))
+	blobs, err := blobsOf(ctx, o.from, o.ref)
 	if err != nil {
 		return err
 	}
-	g, err := gather(ctx, o.from, top)
-	if err != nil {
-		return err
-	}
-	for _, blob := range g.blobs() {
+	for _, blob := range blobs {
 		blob.Data = nil
 		if _, err := remote.Fetch(ctx, o.from, blob).WriteTo(io.Discard); err != nil {
 			return err
@@ -149,16 +145,15 @@ func (c *Client) Preview(ctx context.Context, query string, load plugin.LoadOpti
 	if err != nil {
 		return nil, err
 	}
-	o.lenient, o.allowDowngrade = true, true
+	o.demand, o.allowDowngrade = o.demand.OrUnsigned(), true
 	a, done, err := j.obtainAside(ctx, o)
 	if err != nil {
 		return nil, err
 	}
 	preview := &Preview{Located: a.located(), done: done}
 	if preview.Source = FromRegistry; len(preview.Signers) == 0 {
-		search := newSearch(ctx, o.from, a.top.Digest, nil).all()
-		if preview.Stated = search.statedSigners(); search.err != nil {
-			preview.Notes = append(preview.Notes, "could not look for its signatures: "+search.err.Error())
+		if preview.Stated = a.seen.statedSigners(); !a.seen.listed {
+			preview.Notes = append(preview.Notes, "its signatures could not all be read")
 		}
 	}
 	return preview, nil
@@ -193,7 +188,7 @@ func (c *Client) Contents(ctx context.Context, layout string) ([]Carried, error)
 			return err
 		}
 		content, _ := m.Content(c.opts.Limits)
-		contents[i] = Carried{refs[i].Origin().String(), m.Digest, content.Name, content.Version, 0, newSearch(ctx, from, m.Digest, nil).all().statedSigners()}
+		contents[i] = Carried{refs[i].Origin().String(), m.Digest, content.Name, content.Version, 0, newSearch(ctx, from, m.Digest).all().statedSigners()}
 		for _, layer := range m.Layers {
 			contents[i].Size += layer.Size
 		}

@@ -53,8 +53,8 @@ type Located struct {
 	Plugin *plugin.Plugin `json:"-"`
 }
 
-func signersOf(release cache.Release) (signers []verify.Identity) {
-	for _, s := range release.Signers {
+func identitiesOf(recorded []cache.Signer) (signers []verify.Identity) {
+	for _, s := range recorded {
 		signers = append(signers, verify.Identity(s))
 	}
 	return signers
@@ -62,7 +62,7 @@ func signersOf(release cache.Release) (signers []verify.Identity) {
 
 func newLocated(repository string, release cache.Release, tree *artifact.Tree) *Located {
 	found := &Located{Name: release.Name, Version: release.Version, Repository: repository, Digest: release.Digest,
-		Root: tree.Dir, Signers: signersOf(release), Source: FromCache, Plugin: tree.Plugin()}
+		Root: tree.Dir, Signers: identitiesOf(release.Signers), Source: FromCache, Plugin: tree.Plugin()}
 	if repository != "" {
 		found.Reference = repository + "@" + release.Digest.String()
 	}
@@ -231,10 +231,14 @@ func (l *lookup) check(r *cache.Record, d digest.Digest) (*Located, error) {
 		if err != nil {
 			return nil, err
 		}
-		subject, demand = ref.At(d).String(), l.policy.For(ref.Origin().Name())
-		remedy = "plugship pull " + text.Word(subject)
+		subject, demand = ref.At(d).String(), demandFor(l.policy, ref)
+		if remedy = "plugship pull " + text.Word(subject); len(demand.Rules) == 0 && len(release.Signers) > 0 {
+			remedy += " " + verify.Identity(release.Signers[0]).Flags()
+		} else if len(demand.Rules) == 0 {
+			remedy += " --allow-unsigned"
+		}
 	}
-	if err := demand.Holds(signersOf(release), release.Digest, release.Child); err != nil {
+	if err := demand.Holds(identitiesOf(release.Signers), identitiesOf(release.Stated), release.Digest, release.Child); err != nil {
 		return nil, fmt.Errorf("%s: %w", subject, err)
 	}
 	tree, err := l.cache.Tree(d)

@@ -53,6 +53,8 @@ type mirroring struct {
 	to      remote.Reference
 	claimed sync.Map // the digest that this run gives each tag at the destination
 	slots   chan struct{}
+	earlier map[carried]bool
+	layouts []*remote.Layout // those among the sources
 }
 
 // Mirror copies releases, with their signatures and all else that is attached to them, to a
@@ -69,7 +71,9 @@ func (c *Client) Mirror(ctx context.Context, sources []string, destination strin
 	m := &mirroring{job: j, opts: opts, slots: make(chan struct{}, parallelPlugins)}
 	if m.to, err = remote.ParsePrefix(destination); err != nil {
 		return nil, err
-	} else if err := m.omitEarlier(); err != nil {
+	} else if name := strings.ToLower(destination); strings.HasSuffix(name, ".gz") || strings.HasSuffix(name, ".tgz") || strings.HasSuffix(name, ".zip") {
+		return nil, fault.New(fault.Usage, "%s: a bundle is a plain .tar, whose layers are compressed already", destination)
+	} else if err := m.readEarlier(ctx); err != nil {
 		return nil, err
 	}
 	copies, err := m.plan(ctx, sources)
@@ -103,28 +107,6 @@ func (c *Client) Mirror(ctx context.Context, sources []string, destination strin
 	return results, errors.Join(errs...)
 }
 
-func (m *mirroring) omitEarlier() error {
-	for _, path := range m.opts.Since {
-		path, err := filepath.Abs(strings.TrimPrefix(path, "oci:"))
-		if err != nil {
-			return err
-		} else if !m.to.IsBundle() || path == m.to.Layout {
-			return fault.New(fault.Usage, "--since makes a new .tar that builds on an earlier one; anywhere else, what is there is skipped anyway")
-		}
-		bundle, err := m.session.Layout(m.to.Layout)
-		if err != nil {
-			return err
-		}
-		base, err := m.session.Layout(path)
-		if err != nil {
-			return err
-		} else if err := bundle.Omit(base); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // plan expands the sources, and refuses two that would land in one place.
 func (m *mirroring) plan(ctx context.Context, sources []string) (copies []*copying, _ error) {
 	orders := make([][]order, len(sources))
@@ -139,6 +121,9 @@ func (m *mirroring) plan(ctx context.Context, sources []string) (copies []*copyi
 		to, err := m.place(ctx, o)
 		if err != nil {
 			return nil, about(o.ref, err)
+		}
+		if layout, _ := m.sourceLayout(o.ref); layout != nil && !slices.Contains(m.layouts, layout) {
+			m.layouts = append(m.layouts, layout)
 		}
 		origin := o.ref.Origin().Name()
 		if o.ref.Layout != "" && o.ref.Repository != "" {
@@ -198,7 +183,7 @@ func (m *mirroring) sourceOrder(ref remote.Reference, policy verify.Policy) (ord
 		return order{}, err
 	}
 	from, err := m.open(m.session, ref)
-	return order{ref: ref, from: &remembering{Source: from}, demand: policy.With(rule, thisRequest).For(ref.Origin().Name()), lenient: true}, err
+	return order{ref: ref, from: &remembering{Source: from}, demand: demandFor(policy.With(rule, thisRequest), ref).OrUnsigned()}, err
 }
 
 func (m *mirroring) expandRange(ctx context.Context, ref remote.Reference) (refs []remote.Reference, _ error) {
@@ -209,8 +194,11 @@ func (m *mirroring) expandRange(ctx context.Context, ref remote.Reference) (refs
 	if m.opts.AllVersions {
 		tags, err := from.Tags(ctx)
 		chosen := remote.Versions(tags, ref.Range)
-		if ref.Range == "" && slices.Contains(tags, remote.Latest) {
-			chosen = append(chosen, remote.Latest)
+		if ref.Range == "" {
+			// A version that is not SemVer, such as 1.0.0rc1, is a version all the same.
+			chosen = slices.DeleteFunc(tags, func(tag string) bool {
+				return tag != remote.Latest && !strings.ContainsAny((strings.TrimPrefix(tag, "v") + " ")[:1], "0123456789")
+			})
 		}
 		for _, tag := range chosen {
 			refs = append(refs, ref.Tagged(tag))
@@ -243,12 +231,15 @@ func (m *mirroring) expandLock(path string) (orders []order, _ error) {
 			return nil, err
 		}
 		policy := m.policy
-		if at := slices.IndexFunc(p.Plugins, func(e project.Entry) bool { return e.Reference == locked.Requested }); at >= 0 {
+		if at := slices.IndexFunc(p.Plugins, func(e project.Entry) bool {
+			listed, _ := remote.ParseReferenceIn(p.Dir, e.Reference)
+			return listed.Name() == ref.Name()
+		}); at >= 0 {
 			rule, err := entryRule(p, p.Plugins[at])
 			if err != nil {
 				return nil, err
 			}
-			policy = policy.With(rule, p.Place(locked.Requested))
+			policy = policy.With(rule, p.Place(p.Plugins[at].Reference))
 		}
 		o, err := m.sourceOrder(ref, policy)
 		if err != nil {

@@ -31,7 +31,6 @@ type order struct {
 	name           string          // the plugin that is expected, if the repository does not say
 	signatures     []digest.Digest // manifests that probably hold its signatures
 	allowDowngrade bool
-	lenient        bool // where no rule applies, go on unverified
 }
 
 // An answer is the release that an order resolves to. It is resolved once, and from then on named by digest.
@@ -43,7 +42,7 @@ type answer struct {
 	search     search
 
 	verdict verify.Verdict
-	proof   []holder
+	seen    found
 	tree    *cache.Installed
 }
 
@@ -95,26 +94,21 @@ func (j *job) resolve(ctx context.Context, o order) (a *answer, err error) {
 }
 
 func (a *answer) startSearch(ctx context.Context, subject digest.Digest) {
-	stored, _ := a.record.Release(subject)
-	a.search = newSearch(ctx, a.from, subject, slices.Compact(slices.Concat(stored.Signatures, a.signatures)))
-	if a.checksSignatures() {
-		go a.search[0]()
+	stored, cached := a.record.Release(subject)
+	known := slices.Concat(stored.Signatures, a.signatures)
+	if cached && a.ref.Digest != "" && len(a.demand.Rules) > 0 && !a.demand.WantsSignature() {
+		a.search = knownSearch(ctx, a.from, known) // A sync with nothing to do makes no request.
+	} else if a.search = newSearch(ctx, a.from, subject); len(known) > 0 {
+		a.search = append(knownSearch(ctx, a.from, known), a.search...)
 	}
-}
-
-func (a *answer) checksSignatures() bool {
-	return !a.demand.IgnoresSignatures() && (!a.lenient || len(a.demand.Rules) > 0)
+	go a.search[0]()
 }
 
 // judge applies the policy, and checks that a plugin of that name and version answers the order.
 // The name is nil while it is not known, as for another tool's artifact before it is unpacked.
 func (j *job) judge(a *answer, name *string, version string) (err error) {
-	if a.checksSignatures() {
-		a.verdict, a.proof, err = a.search.satisfy(verify.Check{Demand: a.demand, Digest: a.top.Digest, Root: j.root,
-			Fits: func(claim verify.Claim) error { return a.fits(claim, name, version) }})
-	} else {
-		a.verdict, _ = verify.Check{Demand: a.demand}.Run(nil)
-	}
+	a.verdict, a.seen, err = a.search.satisfy(verify.Check{Demand: a.demand, Digest: a.top.Digest, Root: j.root,
+		Fits: func(claim verify.Claim) error { return a.fits(claim, name, version) }})
 	switch {
 	case err != nil:
 		return err
@@ -123,7 +117,7 @@ func (j *job) judge(a *answer, name *string, version string) (err error) {
 	case !remote.Agrees(a.tag, version) && a.tag != a.content.ImageTag:
 		return fault.New(fault.Untrusted, "tag %s holds version %q, so the tag was moved; tell its publisher", a.tag, version)
 	}
-	return a.checkNotOlder(version)
+	return a.checkNotOlder(cmp.Or(version, a.signedVersion()))
 }
 
 // fits keeps a registry from passing off another signed release. A mirror changes only the start of a name, so it still fits.
@@ -148,12 +142,26 @@ func (a *answer) version() string {
 	return version
 }
 
+// signedVersion is the highest version that a plugin without one of its own was signed as.
+func (a *answer) signedVersion() (highest string) {
+	for _, s := range a.verdict.Accepted {
+		if highest == "" || remote.Older(highest, s.Claim.Version) {
+			highest = s.Claim.Version
+		}
+	}
+	return cmp.Or(remote.TagVersion(a.tag), highest)
+}
+
 // checkNotOlder refuses to let a range or a moving tag go back.
-func (a *answer) checkNotOlder(version string) error {
-	before, now := a.record.Tags[a.tag].Version, cmp.Or(version, remote.TagVersion(a.tag))
-	if a.ref.Tag == "" && a.ref.Digest == "" {
-		if highest := remote.Choose(slices.Collect(maps.Keys(a.record.Tags)), a.ref.Range); highest != a.tag && a.content.Origin != artifact.Attached {
-			before = a.record.Tags[highest].Version
+func (a *answer) checkNotOlder(now string) error {
+	before := a.record.Tags[a.tag].Version
+	if highest := remote.Choose(slices.Collect(maps.Keys(a.record.Tags)), a.ref.Range); a.ref.Tag == "" && highest != a.tag {
+		// An image's tags need not be its plugin's versions, so where both are versions the tags are compared.
+		if before = a.record.Tags[highest].Version; highest != remote.Latest && a.tag != remote.Latest {
+			before, now = highest, a.tag
+		}
+		if a.ref.Range == "" && remote.IsPrerelease(before) && !remote.IsPrerelease(now) {
+			return nil
 		}
 	}
 	if a.allowDowngrade || a.ref.Digest != "" || !remote.Older(now, before) {
@@ -188,7 +196,7 @@ func (j *job) install(ctx context.Context, w *cache.Writer, a *answer) (err erro
 		}
 	}
 	// With no rule a refusal is certain, and nothing need be downloaded to say who did sign.
-	if len(a.demand.Rules) == 0 && !a.lenient {
+	if len(a.demand.Rules) == 0 {
 		return j.judgeLabels(a)
 	}
 	a.tree, err = w.Install(ctx, install)
@@ -210,7 +218,7 @@ func (j *job) obtain(ctx context.Context, w *cache.Writer, o order) (*answer, er
 	if a.image != a.top {
 		blobs = append(blobs, a.image.Blob())
 	}
-	for _, h := range a.proof {
+	for _, h := range a.seen.worthKeeping() {
 		blobs = append(blobs, h.manifest.Blob())
 		for _, blob := range h.blobs {
 			// A bundle that its manifest holds needs no file of its own.
@@ -236,14 +244,17 @@ func (j *job) aboutSource(ref remote.Reference, err error) error {
 // release is what the cache records of an answer.
 func (a *answer) release() cache.Release {
 	fallback := path.Base(cmp.Or(a.ref.Repository, strings.TrimSuffix(strings.ReplaceAll(a.ref.Layout, `\`, "/"), ".tar")))
-	r := cache.Release{Digest: a.top.Digest, Name: cmp.Or(a.tree.Name, a.name, fallback), Version: a.version()}
+	r := cache.Release{Digest: a.top.Digest, Name: cmp.Or(a.tree.Name, a.name, fallback), Version: a.version(), Searched: a.seen.listed}
 	if a.image != a.top {
 		r.Child = a.image.Digest
 	}
 	for _, id := range a.verdict.Signers() {
 		r.Signers = append(r.Signers, cache.Signer(id))
 	}
-	for _, h := range a.proof {
+	for _, id := range a.seen.statedSigners() {
+		r.Stated = append(r.Stated, cache.Signer(id))
+	}
+	for _, h := range a.seen.worthKeeping() {
 		r.Signatures = append(r.Signatures, h.manifest.Digest)
 	}
 	return r
@@ -265,7 +276,7 @@ func (a *answer) remember(w *cache.Writer, makeCurrent bool) error {
 		}
 		// A tag beside a digest was not looked up, so it says nothing of where the tag is now.
 		if a.tag != "" && (a.ref.Digest == "" || remote.TagVersion(a.tag) != "" && r.Tags[a.tag].Digest == "") {
-			r.Tags[a.tag] = cache.Tag{Digest: release.Digest, Version: release.Version}
+			r.Tags[a.tag] = cache.Tag{Digest: release.Digest, Version: cmp.Or(release.Version, a.signedVersion())}
 		}
 	})
 }

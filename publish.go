@@ -55,7 +55,8 @@ type Pushed struct {
 	// RemovedSignatures are the digests of the signature manifests that no longer cover a tag. The old digest keeps them.
 	RemovedSignatures []string `json:"removed_signatures"`
 
-	Error string `json:"error,omitempty"` // only from [Client.PushAll]
+	Notes []string `json:"notes,omitempty"`
+	Error string   `json:"error,omitempty"` // only from [Client.PushAll]
 }
 
 // A publication writes one release in the safe order: blobs, manifest by digest, signature, tags.
@@ -211,7 +212,7 @@ func (p *publication) noteReplaced(ctx context.Context, moved []string) error {
 }
 
 func (p *publication) noteSignatures(ctx context.Context, old digest.Digest) error {
-	found := newSearch(ctx, p.repo, old, nil).all()
+	found := newSearch(ctx, p.repo, old).all()
 	if found.err != nil {
 		return fmt.Errorf("cannot list the signatures of what would be replaced: %w", found.err)
 	}
@@ -237,7 +238,7 @@ func (c *Client) Sign(ctx context.Context, reference string, key *verify.Key) (*
 	if err != nil {
 		return nil, err
 	}
-	a, err := (&job{Client: c}).resolve(ctx, order{ref: ref, from: p.repo, lenient: true})
+	a, err := (&job{Client: c}).resolve(ctx, order{ref: ref, from: p.repo})
 	if err != nil {
 		return nil, about(ref, err)
 	} else if !remote.Agrees(a.tag, a.content.Version) && a.tag != a.content.ImageTag && a.content.Origin != artifact.Foreign {

@@ -41,7 +41,7 @@ func (j *job) newOrder(ref remote.Reference, opts PullOptions, source string) (o
 	if err != nil {
 		return order{}, err
 	}
-	o := order{ref: ref, demand: j.policy.With(rule, source).For(ref.Origin().Name()), name: opts.Name, allowDowngrade: opts.AllowDowngrade}
+	o := order{ref: ref, demand: demandFor(j.policy.With(rule, source), ref), name: opts.Name, allowDowngrade: opts.AllowDowngrade}
 	if o.record, err = j.cache.Record(ref.Name()); err != nil {
 		return o, err
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
@@ -83,6 +82,9 @@ func (c *Client) newPush(session *remote.Session, p *plan.Plan, ref remote.Refer
 			publication.Tags, publication.Version = append(publication.Tags, tag), cmp.Or(publication.Version, remote.TagVersion(tag))
 		}
 	}
+	if ref.Tag == "" && remote.Choose(publication.Tags, "") == "" {
+		publication.Notes = append(publication.Notes, fmt.Sprintf("%q is not a version such as 1.2.3, so it is pulled only by its tag, and never by a range or by default", version))
+	}
 	return &push{publication, p, opts}, nil
 }
 
@@ -157,31 +159,28 @@ func (p *push) readTags(ctx context.Context) error {
 // decide gives the manifest to publish: the one that is there if it has the same content, so that its digest and signatures last.
 func (p *push) decide(ctx context.Context, packed *artifact.Packed) (*artifact.Manifest, error) {
 	m := packed.Manifest
-	for i, tag := range p.Tags {
-		old := p.before[tag]
-		if old == nil || old.Digest == m.Digest {
-			continue
+	at := slices.IndexFunc(p.Tags, func(tag string) bool { return p.before[tag] != nil && (tag == p.Tags[0] || p.isFixed(tag)) })
+	if at >= 0 && !p.opts.Force && p.before[p.Tags[at]].Digest != m.Digest {
+		if same, err := p.sameContent(ctx, p.before[p.Tags[at]], packed); err != nil {
+			return nil, err
+		} else if same {
+			m = p.before[p.Tags[at]]
+			p.Notes = append(p.Notes, "the same files are published with other annotations or another type, and stay as they are; --force replaces them")
 		}
-		if fixed := p.isFixed(tag, old); !p.opts.Force && (fixed || i == 0) {
-			same, err := p.sameContent(ctx, old, packed)
-			if err != nil {
-				return nil, err
-			} else if same && m == packed.Manifest {
-				m = old
-				continue
-			} else if fixed {
-				return nil, fault.New(fault.Conflict, "%s is already published with other content, and a version never changes\n  raise the version, or replace it with --force", p.ref.Tagged(tag))
-			}
+	}
+	for _, tag := range p.Tags {
+		if old := p.before[tag]; old == nil || old.Digest == m.Digest {
+			continue
+		} else if p.isFixed(tag) && !p.opts.Force {
+			return nil, fault.New(fault.Conflict, "%s is already published with other content, and a version never changes\n  raise the version, or replace it with --force", p.ref.Tagged(tag))
 		}
 		p.ReplacedExistingPlugin = true
 	}
 	return m, nil
 }
 
-// isFixed reports a tag that may not move: a full version, or all of a version that is written otherwise, such as 1.0.
-func (p *push) isFixed(tag string, old *artifact.Manifest) bool {
-	return remote.TagVersion(tag) != "" ||
-		p.Version != "" && p.Version == old.Annotations[oci.AnnotationVersion] && strings.TrimPrefix(tag, "v") == strings.TrimPrefix(remote.VersionTag(p.Version), "v")
+func (p *push) isFixed(tag string) bool {
+	return remote.IsFixed(tag, p.before[tag].Annotations[oci.AnnotationVersion], p.Version)
 }
 
 // sameContent compares layers before compression. What is there may get our signature, so the registry's word for it is not taken.

@@ -41,6 +41,7 @@ func (h holder) proper() []verify.Signature {
 // found is what one step of a search gave. With an error it may still hold some signatures.
 type found struct {
 	holders []holder
+	listed  bool // the referrers were all read
 	err     error
 }
 
@@ -57,26 +58,29 @@ func (f found) with(more found) found {
 			f.holders = append(slices.Clip(f.holders), h)
 		}
 	}
-	return found{f.holders, cmp.Or(f.err, more.err)}
+	return found{f.holders, f.listed || more.listed, cmp.Or(f.err, more.err)}
 }
 
 // A search looks for a digest's signatures in steps, cheapest first. Each is taken once, and only if it is needed.
 type search []func() found
 
-// newSearch tries the known signature manifests, then the referrers, then cosign's older tag.
-func newSearch(ctx context.Context, src remote.Source, subject digest.Digest, known []digest.Digest) (s search) {
-	if len(known) > 0 {
-		s = append(s, sync.OnceValue(func() found {
-			var names []string
-			for _, d := range known {
-				names = append(names, d.String())
-			}
-			return found{holders: readHolders(ctx, src, names).holders}
-		}))
-	}
-	return append(s,
+// newSearch tries the referrers, and then cosign's older tag.
+func newSearch(ctx context.Context, src remote.Source, subject digest.Digest) search {
+	return search{
 		sync.OnceValue(func() found { return readReferrers(ctx, src, subject) }),
-		sync.OnceValue(func() found { return readHolders(ctx, src, []string{remote.SignatureTag(subject)}) }))
+		sync.OnceValue(func() found { return readHolders(ctx, src, []string{remote.SignatureTag(subject)}) }),
+	}
+}
+
+// knownSearch reads manifests that held signatures before. It is only a shortcut, so it never fails.
+func knownSearch(ctx context.Context, src remote.Source, known []digest.Digest) search {
+	var names []string
+	for _, d := range known {
+		if !slices.Contains(names, d.String()) {
+			names = append(names, d.String())
+		}
+	}
+	return search{sync.OnceValue(func() found { return found{holders: readHolders(ctx, src, names).holders} })}
 }
 
 // all takes every step at once.
@@ -90,22 +94,25 @@ func (s search) all() (all found) {
 	return all
 }
 
-// satisfy stops at the first step after which the check passes. It gives the holders of the accepted signatures.
-func (s search) satisfy(check verify.Check) (verdict verify.Verdict, proof []holder, err error) {
-	var all found
-	for i, step := range s {
-		all = all.with(step())
-		// Where unsigned is enough, the search is for a denied signer, and has to be whole.
-		if verdict, err = check.Run(all.signatures()); err == nil && (check.Demand.WantsSignature() || i == len(s)-1 && all.err == nil) {
-			return verdict, slices.DeleteFunc(slices.Clone(all.holders), func(h holder) bool {
-				return !slices.ContainsFunc(verdict.Accepted, func(s verify.Signature) bool { return s.Manifest == h.manifest.Digest })
-			}), nil
+// satisfy stops at the first step after which the check passes, and gives all that it has seen.
+func (s search) satisfy(check verify.Check) (verdict verify.Verdict, seen found, err error) {
+	if len(check.Demand.Rules) > 0 && !check.Demand.WantsSignature() {
+		// Unsigned is enough, but a signer may be denied, now or later, so the search is whole.
+		if seen = s.all(); !check.Demand.DeniesSigners() {
+			seen.err = nil
+		}
+		s = search{func() found { return seen }}
+	}
+	for _, step := range s {
+		seen = seen.with(step())
+		if verdict, err = check.Run(seen.signatures()); err == nil && check.Demand.WantsSignature() {
+			return verdict, seen, nil
 		}
 	}
-	if all.err != nil {
-		return verdict, nil, fmt.Errorf("could not check its signatures: %s", all.err.Error())
+	if seen.err != nil && !errors.Is(err, verify.ErrDenied) {
+		err = fmt.Errorf("could not check its signatures: %s", seen.err.Error())
 	}
-	return verdict, nil, err
+	return verdict, seen, err
 }
 
 // readReferrers opens every referrer, since the types in a listing cannot be relied on. The likely ones go first.
@@ -125,7 +132,9 @@ func readReferrers(ctx context.Context, src remote.Source, subject digest.Digest
 	if len(listed) > maxCandidates {
 		err = fmt.Errorf("it has %d referrers, and the most that are opened is %d", len(listed), maxCandidates)
 	}
-	return readHolders(ctx, src, append(likely, others...)[:min(len(listed), maxCandidates)]).with(found{err: err})
+	all := readHolders(ctx, src, append(likely, others...)[:min(len(listed), maxCandidates)]).with(found{err: err})
+	all.listed = all.err == nil
+	return all
 }
 
 func readHolders(ctx context.Context, src remote.Source, names []string) found {
@@ -135,7 +144,7 @@ func readHolders(ctx context.Context, src remote.Source, names []string) found {
 		holders[i], err = readHolder(ctx, src, names[i], &spent)
 		return err
 	})
-	return found{slices.DeleteFunc(holders, func(h holder) bool { return len(h.signatures) == 0 }), cmp.Or(errs...)}
+	return found{holders: slices.DeleteFunc(holders, func(h holder) bool { return len(h.signatures) == 0 }), err: cmp.Or(errs...)}
 }
 
 // isUnreadable tells a fault in one signature from a failure to look, which must never pass for "unsigned".
@@ -176,4 +185,9 @@ func (f found) statedSigners() []verify.Identity {
 		stated.Accepted = append(stated.Accepted, slices.DeleteFunc(h.proper(), func(s verify.Signature) bool { return s.Unreadable != nil })...)
 	}
 	return stated.Signers()
+}
+
+// worthKeeping gives the holders of signatures that some rule, today's or a later one, could accept offline.
+func (f found) worthKeeping() []holder {
+	return slices.DeleteFunc(slices.Clone(f.holders), func(h holder) bool { return len(h.blobs) == 0 || len(h.proper()) == 0 })
 }

@@ -145,6 +145,9 @@ func (o offline) Tags(context.Context) (tags []string, _ error) {
 
 func (o offline) Referrers(_ context.Context, subject digest.Digest) (stored []oci.Descriptor, _ error) {
 	release, _ := o.record.Release(subject)
+	if !release.Searched {
+		return nil, errors.New("they are not all in the cache, and this is offline; pull it once with a connection")
+	}
 	for _, d := range release.Signatures {
 		stored = append(stored, oci.Descriptor{Digest: d})
 	}

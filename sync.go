@@ -169,9 +169,9 @@ func (w *workspace) reconcile(ctx context.Context) (_ *Synced, err error) {
 
 // revoked reports a locked release that trust no longer allows, which has to leave the clients.
 func (w *workspace) revoked(m *member, failure error) bool {
-	demand := w.policy.For(m.ref.Origin().Name())
+	demand := demandFor(w.policy, m.ref)
 	demand.Rules = nil
-	return m.pinned() && errors.Is(failure, fault.Untrusted) || demand.Holds(m.lockedIdentities(), m.locked.Digest) != nil
+	return m.pinned() && errors.Is(failure, fault.Untrusted) || demand.Holds(m.lockedIdentities(), nil, m.locked.Digest) != nil
 }
 
 // admit adds an answer to the new lock, unless it is a step that has to be asked for.
@@ -193,7 +193,8 @@ func (w *workspace) admit(lock *project.Lock, m *member, a *answer) error {
 			locked.Signers, locked.Signature = append(locked.Signers, id), cmp.Or(locked.Signature, s.Manifest)
 		}
 	}
-	if m.locked != nil && m.disagreement() == "" && m.locked.Digest == locked.Digest {
+	stillSigned := m.locked != nil && (len(m.locked.Signers) == 0 || slices.ContainsFunc(locked.Signers, func(id project.Identity) bool { return slices.Contains(m.locked.Signers, id) }))
+	if stillSigned && m.disagreement() == "" && m.locked.Digest == locked.Digest {
 		locked = *m.locked
 	} else if err := w.checkStep(m, locked); err != nil {
 		return about(m.ref, err)
@@ -205,12 +206,12 @@ func (w *workspace) admit(lock *project.Lock, m *member, a *answer) error {
 // checkStep refuses a downgrade or a change of signer that nobody asked for.
 func (w *workspace) checkStep(m *member, next project.Locked) error {
 	switch {
-	case m.locked == nil || m.added:
+	case m.locked == nil:
 		return nil
 	case m.locked.Requested == m.Reference && remote.Older(next.Version, m.locked.Version) && !w.update.AllowDowngrade:
 		return fault.New(fault.Untrusted, "it is now version %s, which is older than the locked %s\n  if that is meant: plugship update --allow-downgrade %s",
 			text.Line(next.Version), text.Line(m.locked.Version), text.Word(m.locked.Name))
-	case len(m.lockedSigners()) == 0 && !m.rule.IsZero(), len(m.locked.Signers) == 0, w.update.AllowSignerChange:
+	case m.added, len(m.lockedSigners()) == 0 && !m.rule.IsZero(), len(m.locked.Signers) == 0, w.update.AllowSignerChange:
 		return nil
 	}
 	now := "no one"
@@ -233,28 +234,46 @@ func party(id project.Identity) project.Identity {
 
 // describe says what is new about a plugin to this checkout.
 func (w *workspace) describe(ctx context.Context, writer *cache.Writer, m *member, a *answer) *SyncedPlugin {
-	synced := &SyncedPlugin{Located: a.located(), Status: Unchanged}
+	synced := &SyncedPlugin{Located: a.located(), Status: Updated}
 	synced.Source = FromProject
-	if m.locked != nil && m.locked.Digest != synced.Digest {
-		synced.Status, synced.Previous = Updated, m.locked.Version
-		before := *m
-		before.refresh, before.Reference = false, m.locked.Requested
-		if o, err := w.order(&before); err == nil && before.pinned() {
-			if old, errs := w.obtainAll(ctx, writer, []order{o}); errs[0] == nil {
-				synced.Activities, _ = plugin.DiffActivities(old[0].tree.Plugin(), synced.Plugin)
-				return synced
-			}
+	var before *plugin.Plugin
+	switch last := slices.IndexFunc(a.record.Releases, func(r cache.Release) bool { return slices.Contains(w.approval.Digests, r.Digest) }); {
+	case m.locked != nil && m.locked.Digest != synced.Digest:
+		synced.Previous, before = m.locked.Version, w.lockedPlugin(ctx, writer, *m)
+	case m.locked != nil && slices.Contains(w.approval.Digests, synced.Digest):
+		if synced.Status = Unchanged; !m.pinned() && !slices.ContainsFunc(m.lockedIdentities(), func(id verify.Identity) bool { return slices.Contains(synced.Signers, id) }) &&
+			len(m.locked.Signers)+len(synced.Signers) > 0 {
+			synced.Status, synced.Previous = Updated, m.locked.Version
 		}
-	} else if m.locked != nil && slices.Contains(w.approval.Digests, synced.Digest) {
 		return synced
-	} else {
+	case last >= 0: // The lock itself has changed, as after a pull or a rollback.
+		synced.Previous = a.record.Releases[last].Version
+		if tree, err := w.cache.Tree(a.record.Releases[last].Digest); err == nil {
+			before = tree.Plugin()
+		}
+	default:
 		synced.Status = Added
+	}
+	if before != nil {
+		synced.Activities, _ = plugin.DiffActivities(before, synced.Plugin)
+		return synced
 	}
 	activities, _ := synced.Plugin.Activities()
 	for _, activity := range activities {
 		synced.Activities = append(synced.Activities, plugin.ActivityChange{Activity: activity, Change: plugin.Added})
 	}
 	return synced
+}
+
+// lockedPlugin gives the release that an update leaves behind, or nil if it can no longer be had.
+func (w *workspace) lockedPlugin(ctx context.Context, writer *cache.Writer, m member) *plugin.Plugin {
+	m.refresh, m.Reference, m.ref = false, m.locked.Requested, m.ref.Bare()
+	if o, err := w.order(&m); err == nil && m.pinned() {
+		if old, errs := w.obtainAll(ctx, writer, []order{o}); errs[0] == nil {
+			return old[0].tree.Plugin()
+		}
+	}
+	return nil
 }
 
 func (w *workspace) deploy(ctx context.Context, plugins []deploy.Plugin, keep []string) (deploy.Report, error) {

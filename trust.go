@@ -10,6 +10,7 @@ import (
 	"github.com/plugship/plugship/artifact/remote"
 	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/project"
 	"github.com/plugship/plugship/verify"
 )
@@ -44,8 +45,23 @@ func trustFileIn(dir, name string, scope verify.Scope) verify.File {
 		if path, inLayout := strings.CutPrefix(prefix, "oci:"); err == nil && inLayout && ref.Layout != "" && !filepath.IsAbs(path) && scope == verify.Project {
 			ref, err = remote.ParseReferenceIn(dir, prefix)
 		}
-		return ref.Origin().Name(), err
+		return resolved(ref.Origin()).Name(), err
 	}}
+}
+
+// resolved follows the links in a layout's path.
+func resolved(ref remote.Reference) remote.Reference {
+	if ref.Layout != "" {
+		if path, err := portable.Resolve(ref.Layout); err == nil {
+			ref.Layout = path
+		}
+	}
+	return ref
+}
+
+// demandFor leaves no way round a rule by another name: one in a layout answers both for where it came from and for where it is.
+func demandFor(policy verify.Policy, ref remote.Reference) verify.Demand {
+	return policy.For(ref.Origin().Name(), ref.Name(), resolved(ref).Name())
 }
 
 // Policy reads the rules of the system, the user and the enclosing project.

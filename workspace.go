@@ -59,7 +59,7 @@ func (c *Client) workspaceDir(global, create bool) (string, error) {
 	}
 	dir := c.projectDir()
 	if dir == "" && !create {
-		return "", fault.New(fault.NotFound, "there is no %s here or in a folder above; start one with: plugship add REF", project.SettingsFile)
+		return "", fault.New(fault.NotFound, "there is no %s here or in a folder above; start one with plugship add REF, or use your own list with --global", project.SettingsFile)
 	}
 	dir, err := portable.Resolve(cmp.Or(dir, c.opts.Dir, "."))
 	return dir, cmp.Or(err, project.Contain(dir, project.SettingsFile), project.Contain(dir, project.LockFile))
@@ -158,10 +158,8 @@ func lockedReference(dir string, locked project.Locked) (remote.Reference, error
 
 // portable writes a reference for a file that is committed: a layout's path is from the project.
 func (w *workspace) portable(ref remote.Reference) string {
-	if resolved, err := portable.Resolve(ref.Layout); ref.Layout != "" && err == nil && !w.opts.Global {
-		if rel, err := filepath.Rel(w.project.Dir, resolved); err == nil {
-			ref.Layout = filepath.ToSlash(rel)
-		}
+	if rel, err := filepath.Rel(w.project.Dir, resolved(ref).Layout); err == nil && !w.opts.Global {
+		ref.Layout = filepath.ToSlash(rel)
 	}
 	return ref.String()
 }

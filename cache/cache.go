@@ -136,7 +136,11 @@ func (c *Cache) writer(release func()) *Writer {
 // create refuses a folder that holds something else, since pruning deletes what it does not know.
 func (c *Cache) create() error {
 	entries, _ := os.ReadDir(c.Dir)
-	_, unmarked := os.Stat(c.path("format"))
+	// A power cut may leave the marker empty.
+	marker, unmarked := os.ReadFile(c.path("format"))
+	if unmarked == nil && !strings.HasPrefix(format, string(marker)) {
+		return fmt.Errorf("%s holds files that are not a plugship cache's", c.Dir)
+	}
 	if unmarked != nil && slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
 		return slices.Contains([]string{"tmp", "blobs", "trees", "inventories", "repositories", "index"}, e.Name())
 	}) {

@@ -39,7 +39,9 @@ type Release struct {
 	Name       string          `json:"name"`
 	Version    string          `json:"version,omitempty"`
 	Signers    []Signer        `json:"signers,omitempty"`    // those that were verified
-	Signatures []digest.Digest `json:"signatures,omitempty"` // the stored manifests that prove it
+	Stated     []Signer        `json:"stated,omitempty"`     // those that its signatures name
+	Signatures []digest.Digest `json:"signatures,omitempty"` // the stored manifests that hold those
+	Searched   bool            `json:"searched,omitempty"`   // they are all that the repository listed at the time
 	Pulled     time.Time       `json:"pulled"`
 }
 
@@ -63,6 +65,7 @@ func (r *Record) Release(d digest.Digest) (Release, bool) {
 func (r *Record) Add(release Release) {
 	old, _ := r.Release(release.Digest)
 	release.Signers, release.Signatures = union(old.Signers, release.Signers), union(old.Signatures, release.Signatures)
+	release.Stated, release.Searched = union(old.Stated, release.Stated), old.Searched || release.Searched
 	release.Version = cmp.Or(release.Version, old.Version)
 	// A repeated pull changes nothing, and so needs no write.
 	if release.Pulled = old.Pulled; time.Since(old.Pulled) < time.Minute && reflect.DeepEqual(old, release) {

@@ -18,6 +18,7 @@ import (
 	"github.com/plugship/plugship/artifact"
 	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/jsonfile"
+	"github.com/plugship/plugship/plugin"
 )
 
 // An Entry is a release with its repository.
@@ -206,9 +207,17 @@ func (e *eviction) rescue(hex string) error {
 		return nil //nolint:nilerr // It is no tree.
 	}
 	_, err := e.Tree(d)
-	damaged, ok := errors.AsType[*DamageError](err)
-	if !ok {
+	if err == nil {
 		return nil
+	}
+	damaged, known := errors.AsType[*DamageError](err)
+	if !known {
+		// Without its inventory, any of its files may be someone's.
+		damaged = &DamageError{Root: e.Root(d)}
+		entries, _ := os.ReadDir(damaged.Root)
+		for _, entry := range entries {
+			damaged.Damage = append(damaged.Damage, Damage{entry.Name(), plugin.Changed})
+		}
 	}
 	moved, err := e.setAside(damaged.Root, damaged.Damage)
 	e.SetAside = append(e.SetAside, moved...)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path"
@@ -85,6 +86,10 @@ func (g *ignores) enter(dir string) error {
 func (g *ignores) reason(name string, isFolder bool) string {
 	if litter().MatchString(path.Base(name)) || name == ".vscode" {
 		return "editor or system litter"
+	} else if strings.HasSuffix("/"+name, "/.claude/settings.local.json") || strings.HasSuffix("/"+name, "/.github/copilot/settings.local.json") {
+		return "a client's settings for this machine"
+	} else if isFolder && isOwnLayout(filepath.Join(g.root, name)) {
+		return "a layout that plugship wrote"
 	}
 	inForce := g.folders[path.Dir(name)]
 	for _, list := range []rules{inForce.own, inForce.git} {
@@ -98,6 +103,14 @@ func (g *ignores) reason(name string, isFolder bool) string {
 		}
 	}
 	return ""
+}
+
+func isOwnLayout(dir string) bool {
+	if _, err := os.Stat(filepath.Join(dir, "oci-layout")); err != nil {
+		return false
+	}
+	index, _ := text.ReadFile(filepath.Join(dir, "index.json"))
+	return bytes.Contains(index, []byte(`"dev.plugship.layout"`))
 }
 
 func (r rule) matches(name string, isFolder bool) bool {

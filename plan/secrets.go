@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"unicode"
 
 	"golang.org/x/sync/errgroup"
 
@@ -105,6 +106,8 @@ func secretIn(f File, content []byte, declaresServers bool) string {
 		switch {
 		case strings.Contains(name, ".env") && envFile().MatchString(name) && !template().MatchString(name) && holdsLiteral(assignment(), content):
 			return "holds environment settings, which are usually secret"
+		case name == ".envrc" && holdsKnownToken(string(content)):
+			return "holds a token"
 		case slices.Contains(passwordFiles, name) && holdsLiteral(password(), content):
 			return "holds a password or a token"
 		case declaresServers || name == "mcp.json" || name == ".mcp.json" || name == "plugin.json":
@@ -122,7 +125,14 @@ func holdsLiteral(pattern *regexp.Regexp, content []byte) bool {
 	})
 }
 
-// credentialField searches every "env" and "headers" in a JSON value, those of invalid servers too.
+// holdsKnownToken is for places where only a credential's own form can tell. A database on this machine has no secret password.
+func holdsKnownToken(s string) bool {
+	return slices.ContainsFunc(strings.FieldsFunc(s, func(r rune) bool { return r == '"' || unicode.IsSpace(r) }), func(word string) bool {
+		return knownToken().MatchString(word) && !placeholder().MatchString(word) && !strings.Contains(word, "@localhost") && !strings.Contains(word, "@127.0.0.1")
+	})
+}
+
+// credentialField searches every "env", "headers", "args" and "url" in a JSON value, those of invalid servers too.
 func credentialField(value json.RawMessage, field string) string {
 	var members map[string]json.RawMessage
 	if json.Unmarshal(value, &members) != nil {
@@ -132,6 +142,9 @@ func credentialField(value json.RawMessage, field string) string {
 		var setting string
 		if (strings.HasSuffix(field, ".env") || strings.HasSuffix(field, "headers")) && json.Unmarshal(members[key], &setting) == nil && isCredential(key, setting) {
 			return field[1:] + "." + key
+		}
+		if (key == "args" || key == "url") && holdsKnownToken(string(members[key])) {
+			return strings.TrimPrefix(field+"."+key, ".")
 		}
 		if strings.Count(field, ".") < 8 {
 			if found := credentialField(members[key], field+"."+key); found != "" {

@@ -104,7 +104,7 @@ func (p *Plugin) hasMarker() bool {
 }
 
 func (p *Plugin) notAPlugin() error {
-	return fault.New(ErrNotFound, "%s is not a plugin: it has no plugin.json, no .claude-plugin/plugin.json or the like, no SKILL.md and no skills/*/SKILL.md\n  to start one: plugship init %s",
+	return fault.New(ErrNotFound, "%s is not a plugin: it has no plugin.json, no .claude-plugin/plugin.json or the like, no SKILL.md and no skills/*/SKILL.md\n  to start one: plugship init %s; to find those inside it: plugship list %[2]s",
 		text.Line(p.Root), text.Word(p.Root))
 }
 

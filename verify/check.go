@@ -70,7 +70,7 @@ func (c Check) Run(signatures []Signature) (Verdict, error) {
 		case errors.Is(err, errNoRoot):
 			unchecked = err
 		default:
-			refusal.denied = refusal.denied || errors.Is(err, errDenied)
+			refusal.denied = refusal.denied || errors.Is(err, ErrDenied)
 			refusal.problems = append(refusal.problems, fmt.Sprintf("signature %.19s does not count: %s", s.Manifest, text.Line(err.Error())))
 		}
 	}
@@ -90,9 +90,11 @@ func (c Check) Run(signatures []Signature) (Verdict, error) {
 	return verdict, nil
 }
 
+// ErrDenied marks a refusal that a denied signer caused.
+var ErrDenied = errors.New("is denied")
+
 var (
 	errStranger = errors.New("no rule names its signer")
-	errDenied   = errors.New("is denied")
 	errNoRoot   = errors.New("could not check a keyless signature")
 )
 
@@ -106,8 +108,7 @@ func (c Check) examine(s *Signature) (err error) {
 	if s.Unreadable != nil {
 		return fmt.Errorf("it cannot be read: %w", s.Unreadable)
 	}
-	claim, _, err := s.claim(c.Digest)
-	if err != nil {
+	if s.Claim, _, err = s.claim(c.Digest); err != nil {
 		return err
 	}
 	if s.Signer.Subject != "" {
@@ -116,11 +117,11 @@ func (c Check) examine(s *Signature) (err error) {
 		err = c.verifyKeyed(s)
 	}
 	if source := c.Demand.denies(s.Signer); source != "" {
-		return fmt.Errorf("its signer, %s, %w in %s", s.Signer, errDenied, source)
+		return fmt.Errorf("its signer, %s, %w in %s", s.Signer, ErrDenied, source)
 	} else if err != nil || c.Fits == nil {
 		return err
 	}
-	return c.Fits(claim)
+	return c.Fits(s.Claim)
 }
 
 // verifyKeyed tries every trusted key, since a bundle's hint is only a hint.
@@ -211,7 +212,7 @@ func (r refusal) explain(demand Demand, unmet *Applied) error {
 	slices.SortFunc(r.strangers, func(a, b Identity) int { return cmp.Compare(a.String(), b.String()) })
 	r.strangers = slices.Compact(r.strangers)
 	for _, id := range r.strangers[:min(len(r.strangers), 5)] {
-		lines = append(lines, "signed by: "+id.String(), "to trust it: "+demand.trustCommand(scope)+" "+id.flags())
+		lines = append(lines, "signed by: "+id.String(), "to trust it: "+demand.trustCommand(scope)+" "+id.Flags())
 	}
 	switch {
 	case len(r.strangers)+len(r.problems) > 0:
@@ -220,5 +221,12 @@ func (r refusal) explain(demand Demand, unmet *Applied) error {
 	default:
 		lines = append(lines, "ask its publisher to sign it; if this is a copy, make it with plugship mirror, which carries signatures")
 	}
-	return fault.New(fault.Untrusted, "%s", strings.Join(lines, "\n  "))
+	if unmet != nil && unmet.Scope == Request && len(r.strangers) > 0 {
+		lines = append(lines, "and then name that signer, or none, in "+unmet.Source)
+	}
+	err := fault.New(fault.Untrusted, "%s", strings.Join(lines, "\n  "))
+	if r.denied {
+		return fault.New(ErrDenied, "%w", err)
+	}
+	return err
 }

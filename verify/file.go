@@ -193,12 +193,15 @@ func ParseDenial(what, issuer string) (Denial, error) {
 	case strings.HasPrefix(lower(what), fingerprintPrefix):
 		return Denial{Key: what, Issuer: issuer}, nil
 	}
-	_, absent := os.Stat(what)
+	info, absent := os.Stat(what)
+	if absent == nil && info.IsDir() {
+		absent = fs.ErrNotExist
+	}
 	if absent != nil && (strings.Contains(what, "@") || strings.Contains(what, "://") || issuer != "") {
 		return Denial{Identity: what, Issuer: issuer}, nil
 	} else if absent != nil {
 		// Denying a mistyped file name as if it were an identity would block nothing.
-		return Denial{}, fault.New(fault.Usage, "%q is not a digest, a key's fingerprint, a key file or an identity", what)
+		return Denial{}, fault.New(fault.Usage, "%q is not a digest, a key's fingerprint, a key file or an identity; plugship list shows digests", what)
 	}
 	signer, err := Signer{KeyFile: what}.Load("")
 	return Denial{Key: signer.String(), Issuer: issuer}, err

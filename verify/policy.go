@@ -136,15 +136,37 @@ type Demand struct {
 	policy     Policy
 }
 
-// For finds the rules for a repository, named as it was asked for.
-func (p Policy) For(repository string) Demand {
+// For finds the rules for a repository, named as it was asked for. If it goes by other
+// names too, the rule for each applies, and a catch-all only where none of them has one.
+func (p Policy) For(repository string, aliases ...string) Demand {
 	d := Demand{Repository: repository, policy: p}
 	for _, level := range p {
-		rules := slices.DeleteFunc(slices.Clone(level.Rules), func(r Rule) bool { return !r.Covers(repository) })
-		if len(rules) > 0 {
-			longest := slices.MaxFunc(rules, func(a, b Rule) int { return len(a.Prefix) - len(b.Prefix) })
-			d.Rules = append(d.Rules, Applied{longest, level.Scope, level.Source})
+		var chosen []int
+		for _, name := range append([]string{repository}, aliases...) {
+			best := -1
+			for i, r := range level.Rules {
+				if r.Prefix != Everything && r.Covers(name) && (best < 0 || len(r.Prefix) > len(level.Rules[best].Prefix)) {
+					best = i
+				}
+			}
+			if best >= 0 && !slices.Contains(chosen, best) {
+				chosen = append(chosen, best)
+			}
 		}
+		if all := level.find(Everything); all >= 0 && len(chosen) == 0 {
+			chosen = []int{all}
+		}
+		for _, i := range chosen {
+			d.Rules = append(d.Rules, Applied{level.Rules[i], level.Scope, level.Source})
+		}
+	}
+	return d
+}
+
+// OrUnsigned is the demand for a job that, where no rule applies, goes on unverified. Denials still count.
+func (d Demand) OrUnsigned() Demand {
+	if len(d.Rules) == 0 {
+		d.Rules = []Applied{{Rule{Prefix: Everything, AllowUnsigned: true}, Request, "the absence of a rule"}}
 	}
 	return d
 }
@@ -171,12 +193,11 @@ func (d Demand) WantsSignature() bool {
 	return slices.ContainsFunc(d.Rules, func(a Applied) bool { return !a.Rule.AllowUnsigned })
 }
 
-// IgnoresSignatures reports that no signature could change the outcome.
-func (d Demand) IgnoresSignatures() bool {
-	deniesSigner := func(l Level) bool {
+// DeniesSigners reports whether it matters who signed, even where unsigned is enough.
+func (d Demand) DeniesSigners() bool {
+	return slices.ContainsFunc(d.policy, func(l Level) bool {
 		return slices.ContainsFunc(l.Denials, func(d Denial) bool { return d.Digest == "" })
-	}
-	return len(d.Rules) > 0 && !d.WantsSignature() && !slices.ContainsFunc(d.policy, deniesSigner)
+	})
 }
 
 // denies gives the file that denies the identity, if one does.
@@ -189,14 +210,17 @@ func (d Demand) denies(id Identity) string {
 	return ""
 }
 
-// Holds checks signers that were verified earlier against today's rules.
-func (d Demand) Holds(signers []Identity, digests ...digest.Digest) error {
+// Holds checks signers that were verified earlier against today's rules. Stated signers
+// were not verified: they can get a plugin refused, and never accepted.
+func (d Demand) Holds(verified, stated []Identity, digests ...digest.Digest) error {
 	if err := d.Admit(digests...); err != nil {
 		return err
 	}
-	good := slices.DeleteFunc(slices.Clone(signers), func(id Identity) bool { return d.denies(id) != "" })
-	if len(good) == 0 && len(signers) > 0 {
-		return fault.New(fault.Untrusted, "its signer, %s, is denied in %s", signers[0], d.denies(signers[0]))
+	good := slices.DeleteFunc(slices.Clone(verified), func(id Identity) bool { return d.denies(id) != "" })
+	for _, id := range slices.Concat(verified, stated) {
+		if len(good) == 0 && d.denies(id) != "" {
+			return fault.New(fault.Untrusted, "its signer, %s, %w in %s", id, ErrDenied, d.denies(id))
+		}
 	}
 	for _, a := range d.Rules {
 		if !a.Rule.AllowUnsigned && !slices.ContainsFunc(good, a.Rule.Trusts) {

@@ -91,6 +91,8 @@ type Signature struct {
 	Manifest digest.Digest // that holds it
 	// Signer is who it says signed it.
 	Signer Identity
+	// Claim is set once it is accepted.
+	Claim Claim
 	// Unreadable says why it cannot be checked at all.
 	Unreadable error
 

@@ -61,8 +61,8 @@ func (id Identity) String() string {
 	return text.Line(id.Subject + " (" + id.Issuer + ")")
 }
 
-// flags are the options that would trust the identity.
-func (id Identity) flags() string {
+// Flags are the command's options that would trust the identity.
+func (id Identity) Flags() string {
 	if id.Subject == "" {
 		return "--key PUBLIC_KEY_FILE"
 	}

@@ -29,7 +29,7 @@ func explain(ref Reference, plainHTTP bool, err error) error {
 	request, isRequest := errors.AsType[*url.Error](err)
 	switch {
 	case errors.Is(err, errdef.ErrNotFound):
-		return fault.New(fault.NotFound, "%s is not in the registry", ref)
+		return fault.New(fault.NotFound, "%s is not in the registry; see what is: plugship versions %s", ref, ref.Name())
 	case errors.Is(err, auth.ErrBasicCredentialNotFound):
 		return fmt.Errorf("%s wants a user name and password\n  log in: plugship login %[1]s", ref.Registry)
 	case errors.Is(err, http.ErrSchemeMismatch):
@@ -50,8 +50,11 @@ func explain(ref Reference, plainHTTP bool, err error) error {
 
 func explainRefusal(ref Reference, plainHTTP bool, refusal *errcode.ErrorResponse) error {
 	said := fmt.Sprintf("%s answered %d %s", ref.Registry, refusal.StatusCode, http.StatusText(refusal.StatusCode))
-	if len(refusal.Errors) > 0 {
-		said += ": " + text.Line(fmt.Sprintf("%.600s", refusal.Errors.Error()))
+	for _, e := range refusal.Errors[:min(len(refusal.Errors), 3)] {
+		if _, isText := e.Detail.(string); !isText && refusal.StatusCode != http.StatusBadRequest {
+			e.Detail = nil // It would only repeat the request.
+		}
+		said += ": " + text.Line(fmt.Sprintf("%.400s", e.Error()))
 	}
 	writes := refusal.Method == http.MethodPut || refusal.Method == http.MethodPost
 	putsManifest := writes && strings.Contains(refusal.URL.Path, "/manifests/")
@@ -59,7 +62,7 @@ func explainRefusal(ref Reference, plainHTTP bool, refusal *errcode.ErrorRespons
 	remedy := ""
 	switch {
 	case status(404) && !writes:
-		return fault.New(fault.NotFound, "%s is not in the registry (%s)", ref, said)
+		return fault.New(fault.NotFound, "%s is not in the registry; check the name (%s)", ref, said)
 	case status(404):
 		remedy = "create the repository " + ref.Repository + " in the registry first"
 	case putsManifest && IsAttachmentTag(ref.Tag) && status(400, 401, 403, 405, 409, 412):

@@ -29,7 +29,6 @@ type Layout struct {
 	index     *index
 	edits     []edit
 	referrers map[digest.Digest][]oci.Descriptor // read on first use
-	bases     []*Layout
 }
 
 // layoutFiles is where a layout is kept.
@@ -60,11 +59,8 @@ func OpenLayout(path string) (l *Layout, err error) {
 // Close drops what is not committed.
 func (l *Layout) Close() { l.files.close() }
 
-// Omit leaves out of the layout the blobs that base carries. Manifests are never left out.
-func (l *Layout) Omit(base *Layout) error {
-	l.bases = append(l.bases, base)
-	return base.checkExists()
-}
+// MarkPartial records that the layout lacks blobs on purpose, because an earlier one carries them.
+func (l *Layout) MarkPartial() { l.index.partial = true }
 
 // References lists every release in the layout, sorted. What is attached to them is not among them.
 func (l *Layout) References() ([]Reference, error) {
@@ -147,7 +143,7 @@ func (l *Layout) commit(ctx context.Context) error {
 			}
 			present.apply(e)
 		}
-		present.partial = present.partial || len(l.bases) > 0
+		present.partial = present.partial || l.index.partial
 		return present.encode()
 	})
 }
@@ -195,7 +191,7 @@ func (r layoutRepository) Tags(context.Context) ([]string, error) {
 	if err := r.checkExists(); err != nil {
 		return nil, err
 	} else if len(r.index.named[r.name]) == 0 {
-		return nil, fault.New(fault.NotFound, "%s is not in the layout; see what is: plugship inspect %s", r.ref(), text.Word(r.path))
+		return nil, fault.New(fault.NotFound, "%s names no repository of that layout; write oci:PATH//REPO, as listed by: plugship inspect %s", r.ref(), text.Word(r.path))
 	}
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.index.named[r.name])), func(name string) bool { return CheckTag(name) != nil }), nil
 }
@@ -224,7 +220,7 @@ func (r layoutRepository) Referrers(ctx context.Context, subject digest.Digest) 
 }
 
 func (r layoutRepository) Has(_ context.Context, blob oci.Descriptor) (bool, error) {
-	return r.carries(blob) || slices.ContainsFunc(r.bases, func(base *Layout) bool { return base.carries(blob) }), nil
+	return r.carries(blob), nil
 }
 
 func (r layoutRepository) PutBlob(_ context.Context, blob artifact.Blob) error {

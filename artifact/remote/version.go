@@ -19,19 +19,40 @@ var minorTag = lazy.Regexp(`^v?\d+\.\d+$`)
 // VersionTag is the tag for a version: a + becomes _, which tags allow.
 func VersionTag(version string) string { return strings.ReplaceAll(version, "+", "_") }
 
-// fullVersion reads a tag or a version such as 1.2.3, v1.2.3-rc.1 or 1.2.3_build, and is nil for any other.
-func fullVersion(s string) *semver.Version {
-	version, _ := semver.StrictNewVersion(strings.Replace(strings.TrimPrefix(s, "v"), "_", "+", 1))
+var fullTag = lazy.Regexp(`^v?\d+\.\d+\.\d+([-_+].+)?$`)
+
+// parseVersion is nil for text that is no version. It takes 2025.01.05 too, which strict SemVer does not.
+func parseVersion(s string) *semver.Version {
+	version, _ := semver.NewVersion(strings.Replace(s, "_", "+", 1))
 	return version
 }
 
-// TagVersion is the version that a full version tag stands for. Such a tag
-// never moves. For any other tag it is empty.
-func TagVersion(tag string) string {
-	if version := fullVersion(tag); version != nil {
-		return version.String()
+// fullVersion reads a tag such as 1.2.3, v1.2.3-rc.1 or 1.2.3_build, and is nil for any other.
+func fullVersion(tag string) *semver.Version {
+	if !fullTag().MatchString(tag) {
+		return nil
 	}
-	return ""
+	return parseVersion(tag)
+}
+
+// TagVersion is the version that a full version tag stands for. For any other tag it is empty.
+func TagVersion(tag string) string {
+	if fullVersion(tag) == nil {
+		return ""
+	}
+	return strings.Replace(strings.TrimPrefix(tag, "v"), "_", "+", 1)
+}
+
+// IsFixed reports a tag that may not move from a release of one version to one of another or the
+// same: a full version, or all of a version that is written otherwise, such as 1.0.
+func IsFixed(tag, from, to string) bool {
+	return fullVersion(tag) != nil || from != "" && from == to && strings.TrimPrefix(tag, "v") == strings.TrimPrefix(VersionTag(to), "v")
+}
+
+// IsPrerelease reports a version such as 2.0.0-rc.1.
+func IsPrerelease(version string) bool {
+	parsed := parseVersion(version)
+	return parsed != nil && parsed.Prerelease() != ""
 }
 
 // Agrees reports whether a release of that version may carry the tag. Any may carry
@@ -52,9 +73,8 @@ func Agrees(tag, version string) bool {
 
 // Older reports whether version a precedes b. Text that is no version precedes nothing.
 func Older(a, b string) bool {
-	first, errA := semver.NewVersion(strings.Replace(a, "_", "+", 1))
-	second, errB := semver.NewVersion(strings.Replace(b, "_", "+", 1))
-	return errA == nil && errB == nil && first.LessThan(second)
+	first, second := parseVersion(a), parseVersion(b)
+	return first != nil && second != nil && first.LessThan(second)
 }
 
 // tagged reads a version tag, where 1.2 counts as 1.2.0.
@@ -93,7 +113,7 @@ func Versions(tags []string, within string) []string {
 func Choose(tags []string, within string) string {
 	versions := Versions(tags, within)
 	if within == "" {
-		if stable := slices.IndexFunc(versions, func(tag string) bool { return tagged(tag).Prerelease() == "" }); stable >= 0 {
+		if stable := slices.IndexFunc(versions, func(tag string) bool { return !IsPrerelease(tag) }); stable >= 0 {
 			return versions[stable]
 		} else if slices.Contains(tags, Latest) {
 			return Latest

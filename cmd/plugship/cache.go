@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -93,7 +94,16 @@ anything recent. A file that someone changed is set aside, not deleted.`,
 			return a.showEvicted(evicted, err, opts.DryRun)
 		}),
 	}
-	cmd.Flags().DurationVar(&opts.Keep, "keep", plugship.DefaultKeep, "keep what was pulled within this time")
+	opts.Keep = plugship.DefaultKeep
+	cmd.Flags().Func("keep", "keep what was pulled within this `time`, such as 30d or 12h (default 14d)", func(value string) (err error) {
+		if days, inDays := strings.CutSuffix(value, "d"); inDays {
+			opts.Keep, err = time.ParseDuration(days + "h")
+			opts.Keep *= 24
+		} else {
+			opts.Keep, err = time.ParseDuration(value)
+		}
+		return err
+	})
 	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "only say what would go")
 	return cmd
 }

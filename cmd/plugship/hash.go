@@ -26,6 +26,9 @@ func (a *app) hashCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if len(hashes) == 0 {
+				a.notef("there is no hook in .agentix-plugin/hooks to hash")
+			}
 			return result(a, hashes, func() {
 				for _, h := range hashes {
 					a.printf("%s  %s", h.SHA256, h.File)

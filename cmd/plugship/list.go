@@ -40,17 +40,25 @@ and says what loaded, what failed and what overrode what.`,
 			return errors.Join(err, result(a, all, func() {
 				var rows [][]string
 				for _, found := range all {
-					rows = append(rows, []string{found.Name, cmp.Or(found.Version, "-"), cmp.Or(found.Digest.String(), "-")[:min(max(len(found.Digest), 1), 19)],
-						cmp.Or(found.Repository, found.Distribution, map[bool]string{true: "link to " + found.Root}[found.Source == plugship.FromLink], "packed here"),
-						map[bool]string{true: "yes", false: "no"}[len(found.Signers) > 0]})
+					rows = append(rows, []string{found.Name, cmp.Or(found.Version, "-"), origin(found), found.Digest.String()})
 				}
-				a.table("NAME VERSION DIGEST FROM VERIFIED", rows)
+				a.table("NAME VERSION FROM DIGEST", rows)
 			}))
 		}),
 	}
 	pythonFlag(cmd, &python)
 	trustedFlag(cmd, &manager.Options)
 	return cmd
+}
+
+func origin(found *plugship.Located) string {
+	switch {
+	case found.Source == plugship.FromLink:
+		return "link to " + found.Root
+	case found.Repository != "" && len(found.Signers) == 0:
+		return found.Repository + " (not verified)"
+	}
+	return cmp.Or(found.Repository, found.Distribution, "packed here")
 }
 
 type folderListing struct {

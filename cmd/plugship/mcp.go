@@ -29,7 +29,7 @@ func (a *app) mcpCommand() *cobra.Command {
 			Use:   "run PLUGIN SERVER",
 			Short: "Start a stdio server, with a data folder that lasts",
 			Long: `Run passes on stdio, signals and the exit status. The server gets your
-environment, less the passwords that are meant for plugship.`,
+environment, less the passwords and tokens that plugship itself reads.`,
 			Example: "  plugship mcp run reviewer search",
 		}, serverEnvironment, runServer))
 	return cmd
@@ -81,7 +81,8 @@ func (a *app) showLaunch(launch plugin.Launch, _ string) error {
 
 func serverEnvironment() []string {
 	return slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		return strings.HasPrefix(pair, "COSIGN_PASSWORD=") || strings.HasPrefix(pair, "PLUGSHIP_PASSWORD=")
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains([]string{"COSIGN_PASSWORD", "PLUGSHIP_PASSWORD", "SIGSTORE_ID_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"}, name)
 	})
 }
 

@@ -51,7 +51,7 @@ func (a *app) showMirrored(all []*plugship.Mirrored, dryRun bool) {
 	var blobs int
 	var bytes int64
 	for _, m := range all {
-		rows = append(rows, []string{m.Source, m.Destination, string(m.Status), signedBy(m.Signers)})
+		rows = append(rows, []string{m.Source, m.Destination, status(m.Status, dryRun), signedBy(m.Signers)})
 		if m.Error == "" {
 			blobs, bytes = blobs+m.Blobs, bytes+m.Bytes
 		}

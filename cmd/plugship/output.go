@@ -140,6 +140,13 @@ func signedBy(signers []verify.Identity) string {
 	return "signed by " + identities(signers)
 }
 
+func status(s plugship.Status, dryRun bool) string {
+	if dryRun && (s == plugship.Published || s == plugship.Signed) {
+		return "would be " + string(s)
+	}
+	return string(s)
+}
+
 // would marks the report of a dry run.
 func would(dryRun bool) string {
 	if dryRun {

@@ -145,8 +145,11 @@ func (a *app) notePushed(pushed *plugship.Pushed, dryRun bool) {
 	if pushed.ReplacedExistingPlugin {
 		details = append(details, "replacing an existing plugin")
 	}
-	a.notef("%s%s: %s", would(dryRun), release(cmp.Or(pushed.Name, path.Base(repository)), pushed.Version), strings.Join(append([]string{string(pushed.Status)}, details...), ", "))
+	a.notef("%s%s: %s", would(dryRun), release(cmp.Or(pushed.Name, path.Base(repository)), pushed.Version), strings.Join(append([]string{status(pushed.Status, dryRun)}, details...), ", "))
 	a.warnRemoved(pushed.RemovedSignatures)
+	for _, note := range pushed.Notes {
+		a.notef("note: %s", note)
+	}
 }
 
 func (a *app) warnRemoved(signatures []string) {

@@ -77,7 +77,13 @@ func (a *app) trustAddCommand() *cobra.Command {
 			return "", err
 		}
 		rule.Prefix = prefix
+		before, _ := file.Load()
 		rule, err = file.Add(rule)
+		for _, old := range before.Rules {
+			if err == nil && old.Prefix == rule.Prefix && (len(old.Signers) == 0 || len(rule.Signers) == 0) && old.String() != rule.String() {
+				a.warnf("this replaces the rule that was there: %s", old)
+			}
+		}
 		return rule.Prefix + ": " + rule.String(), err
 	})
 }

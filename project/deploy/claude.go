@@ -16,8 +16,11 @@ const claudeManifest = ".claude-plugin/plugin.json"
 // claude is Claude Code. It reads the marketplace in place.
 type claude struct{ fromMarket }
 
-func (claude) program() string  { return "claude" }
-func (claude) settings() string { return ".claude/settings.local.json" }
+func (claude) program() string { return "claude" }
+
+func (claude) settings(s *site) string {
+	return s.settingsFile(".claude/settings.local.json", "CLAUDE_CONFIG_DIR", ".claude", "settings.json")
+}
 
 // A project gets the local scope, since the setting holds a path of this machine.
 func (claude) run(ctx context.Context, s *site, harmless string, args ...string) error {

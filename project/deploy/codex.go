@@ -3,8 +3,6 @@ package deploy
 import (
 	"cmp"
 	"context"
-	"os"
-	"path/filepath"
 
 	"github.com/plugship/plugship/internal/tomlfile"
 	"github.com/plugship/plugship/plugin"
@@ -13,8 +11,11 @@ import (
 // codex is OpenAI's Codex. It copies from the marketplace, so it is told again of each new digest.
 type codex struct{ fromMarket }
 
-func (codex) program() string  { return "codex" }
-func (codex) settings() string { return ".codex/config.toml" }
+func (codex) program() string { return "codex" }
+
+func (codex) settings(s *site) string {
+	return s.settingsFile(".codex/config.toml", "CODEX_HOME", ".codex", "config.toml")
+}
 
 // It runs outside the project, whose own settings must have no say in it.
 func (codex) run(ctx context.Context, s *site, harmless string, args ...string) error {
@@ -35,15 +36,14 @@ func (c codex) enable(ctx context.Context, s *site, id string) error {
 			return tomlfile.SetFlag(d, "plugins", id, "enabled", enabled)
 		})
 	}
-	home := cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(s.Home, ".codex"))
-	return cmp.Or(set(filepath.Join(home, "config.toml"), false), set(filepath.Join(s.Project, c.settings()), true))
+	return cmp.Or(set(c.settings(&site{Job: Job{Home: s.Home}}), false), set(c.settings(s), true))
 }
 
 func (c codex) disable(ctx context.Context, s *site, id string) error {
 	if err := c.run(ctx, s, "", "remove", id); err != nil || s.Project == "" {
 		return err
 	}
-	return editTOML(filepath.Join(s.Project, c.settings()), func(d tomlfile.Document) tomlfile.Document {
+	return editTOML(c.settings(s), func(d tomlfile.Document) tomlfile.Document {
 		return tomlfile.RemoveFlag(d, "plugins", id, "enabled")
 	})
 }

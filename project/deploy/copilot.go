@@ -1,11 +1,8 @@
 package deploy
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"os"
-	"path/filepath"
 
 	"github.com/plugship/plugship/internal/jsonfile"
 	"github.com/plugship/plugship/plugin"
@@ -14,31 +11,27 @@ import (
 // copilot is GitHub's Copilot CLI. Its commands have no project scope, and uninstalling leaves a setting behind, so its settings are merged.
 type copilot struct{ fromMarket }
 
-func (copilot) program() string  { return "" }
-func (copilot) settings() string { return ".github/copilot/settings.local.json" }
+func (copilot) program() string { return "" }
 
-func (c copilot) file(s *site) string {
-	if s.Project != "" {
-		return filepath.Join(s.Project, c.settings())
-	}
-	return filepath.Join(cmp.Or(os.Getenv("COPILOT_HOME"), filepath.Join(s.Home, ".copilot")), "settings.json")
+func (copilot) settings(s *site) string {
+	return s.settingsFile(".github/copilot/settings.local.json", "COPILOT_HOME", ".copilot", "settings.json")
 }
 
 func (c copilot) join(_ context.Context, s *site) error {
 	path, _ := json.Marshal(s.marketDir())
-	return jsonfile.Merge(c.file(s), "extraKnownMarketplaces", s.market, []byte(`{"source": {"source": "directory", "path": `+string(path)+`}}`))
+	return jsonfile.Merge(c.settings(s), "extraKnownMarketplaces", s.market, []byte(`{"source": {"source": "directory", "path": `+string(path)+`}}`))
 }
 
 func (c copilot) enable(_ context.Context, s *site, id string) error {
-	return jsonfile.Merge(c.file(s), "enabledPlugins", id, []byte("true"))
+	return jsonfile.Merge(c.settings(s), "enabledPlugins", id, []byte("true"))
 }
 
 func (c copilot) disable(_ context.Context, s *site, id string) error {
-	return jsonfile.Merge(c.file(s), "enabledPlugins", id, nil)
+	return jsonfile.Merge(c.settings(s), "enabledPlugins", id, nil)
 }
 
 func (c copilot) leave(_ context.Context, s *site) error {
-	return jsonfile.Merge(c.file(s), "extraKnownMarketplaces", s.market, nil)
+	return jsonfile.Merge(c.settings(s), "extraKnownMarketplaces", s.market, nil)
 }
 
 func (copilot) ignores(_ *site, _ *plugin.Plugin, all []plugin.Component) []plugin.Component {

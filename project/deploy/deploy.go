@@ -6,6 +6,7 @@
 package deploy
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,7 @@ import (
 	"github.com/plugship/plugship/internal/jsonfile"
 	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/portable"
+	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plugin"
 )
 
@@ -67,8 +69,8 @@ type registrar interface {
 	client
 	// program is the command that the steps run, if they run one.
 	program() string
-	// settings is the client's file in a project.
-	settings() string
+	// settings is the client's file that names what is enabled, for the project or the user.
+	settings(s *site) string
 	join(ctx context.Context, s *site) error
 	enable(ctx context.Context, s *site, id string) error
 	disable(ctx context.Context, s *site, id string) error
@@ -143,23 +145,30 @@ func Run(ctx context.Context, job Job) (Report, error) {
 	var err error
 	if s.state, err = jsonfile.Read[state](s.marketDir() + ".json"); errors.Is(err, fs.ErrNotExist) {
 		s.state = state{job.Project, map[string]*owned{}, map[string]map[string]digest.Digest{}}
-	} else if err != nil {
+		err = s.followMove(ctx)
+	}
+	if err != nil {
 		return s.Report, err
 	}
-	if len(job.Clients)+len(s.state.Folders)+len(s.state.Enabled) == 0 {
-		return s.Report, nil
+	err = s.apply(ctx)
+	return s.Report, err
+}
+
+func (s *site) apply(ctx context.Context) error {
+	if len(s.Clients)+len(s.state.Folders)+len(s.state.Enabled) == 0 {
+		return nil
 	}
 	if err := s.admit(); err != nil {
-		return s.Report, err
+		return err
 	}
 	// Clients let go of a plugin before its files go, and meet one only once they are all there.
-	err = s.eachRegistrar(func(name string, r registrar) error { return s.withdraw(ctx, name, r) })
+	err := s.eachRegistrar(func(name string, r registrar) error { return s.withdraw(ctx, name, r) })
 	if err := s.placeFolders(ctx); err != nil {
-		return s.Report, err
+		return err
 	}
 	err = errors.Join(err, s.eachRegistrar(func(name string, r registrar) error { return s.register(ctx, name, r) }))
 	s.review()
-	return s.Report, err
+	return err
 }
 
 // admit keeps the plugins whose names can be paths and arguments.
@@ -186,7 +195,7 @@ func (s *site) eachRegistrar(step func(string, registrar) error) (err error) {
 		}
 		if _, absent := exec.LookPath(r.program()); r.program() != "" && absent != nil {
 			s.notef("%s is not on PATH, so it is left as it is; install it and run plugship sync again", r.program())
-		} else if outside := s.contain(filepath.Join(s.Project, r.settings())); outside != nil {
+		} else if outside := s.contain(r.settings(s)); outside != nil {
 			return errors.Join(err, outside)
 		} else {
 			err = errors.Join(err, step(name, r))
@@ -230,7 +239,11 @@ func (s *site) withdraw(ctx context.Context, client string, r registrar) error {
 
 // register records each step before it is taken, so that one that is interrupted is repeated or undone.
 func (s *site) register(ctx context.Context, client string, r registrar) error {
-	stale := slices.DeleteFunc(slices.Clone(s.Plugins), func(p Plugin) bool { return s.state.Enabled[client][p.Name] == p.Digest })
+	// The settings may have gone without our knowing, as with git clean.
+	settings, _ := text.ReadFile(r.settings(s))
+	stale := slices.DeleteFunc(slices.Clone(s.Plugins), func(p Plugin) bool {
+		return s.state.Enabled[client][p.Name] == p.Digest && bytes.Contains(settings, []byte(`"`+p.Name+"@"+s.market+`"`))
+	})
 	if !slices.Contains(s.Clients, client) || len(stale) == 0 {
 		return nil
 	}
@@ -238,7 +251,7 @@ func (s *site) register(ctx context.Context, client string, r registrar) error {
 		s.state.Enabled[client] = map[string]digest.Digest{}
 		if s.Project != "" {
 			s.notef("%s loads a project's plugins only once you trust the folder in it; plugship does not do that for you", client)
-			s.notef("keep %s out of version control: it names this machine's marketplace", r.settings())
+			s.notef("keep %s out of version control: it names this machine's marketplace", r.settings(s))
 		}
 	}
 	var failed error

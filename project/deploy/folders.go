@@ -63,7 +63,7 @@ func (s *site) wantedFolders() map[string]folder {
 	}
 	for dir := range wanted {
 		if entries, err := os.ReadDir(dir); s.state.Folders[dir] == nil && (len(entries) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) || isLink(dir)) {
-			s.notef("%s is not plugship's, so it is left as it is and that part of %s is not deployed", dir, wanted[dir].plugin)
+			s.notef("%s is not plugship's, so it is left as it is and that part of %s is not deployed; if it is an old copy, delete it and sync again", dir, wanted[dir].plugin)
 			delete(wanted, dir)
 		}
 	}
@@ -107,7 +107,7 @@ func (s *site) place(dir string, want folder) error {
 	aside := filepath.Join(s.DataDir, "aside", time.Now().UTC().Format("20060102-150405.000000")+"-"+filepath.Base(dir))
 	for _, name := range work.edited {
 		from, to := filepath.Join(dir, name), filepath.Join(aside, name)
-		if err := s.change(fmt.Sprintf("set aside %s, which was edited, as %s", from, to), func() error { return move(from, to) }); err != nil {
+		if err := s.change(fmt.Sprintf("set aside %s, which was edited or added, as %s", from, to), func() error { return move(from, to) }); err != nil {
 			return err
 		}
 	}
@@ -143,6 +143,9 @@ func compare(dir string, own *owned, want folder) (w work, err error) {
 			w.edited = append(w.edited, name)
 			return filepath.SkipDir
 		case entry.IsDir() && portable.IsGenerated(entry.Name()) && !holds(own.Files, name) && !holds(want.files, name):
+			if want.files == nil && entry.Name() != "__pycache__" {
+				w.edited = append(w.edited, name)
+			}
 			return filepath.SkipDir
 		case entry.IsDir():
 		case strings.HasPrefix(entry.Name(), atomicfile.Prefix):

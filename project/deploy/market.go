@@ -92,6 +92,14 @@ func (s *site) writeMarket() error {
 	return s.change("write "+file, func() error { return atomicfile.WriteFile(file, after, atomicfile.Options{}) })
 }
 
+// settingsFile is a file in the project, or else one in the client's own folder, which a variable can move out of the home.
+func (s *site) settingsFile(inProject, variable, inHome, name string) string {
+	if s.Project != "" {
+		return filepath.Join(s.Project, inProject)
+	}
+	return filepath.Join(cmp.Or(os.Getenv(variable), filepath.Join(s.Home, inHome)), name)
+}
+
 // run runs a client's own command. It counts as done if it fails saying harmless, unless that is empty.
 func (s *site) run(ctx context.Context, dir, harmless, program string, args ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)

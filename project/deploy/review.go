@@ -30,7 +30,7 @@ func (s *site) review() {
 				ignored = append(ignored, string(c.Kind)+" "+c.Name)
 			}
 			if len(ignored) > 0 {
-				s.notef("%s will not load, of %s: %s", name, p.Name, strings.Join(slices.Compact(ignored), ", "))
+				s.notef("client %q will not load these parts of %s: %s", name, p.Name, strings.Join(slices.Compact(ignored), ", "))
 			}
 		}
 		skills, _ := view.Skills()
