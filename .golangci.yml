@@ -56,7 +56,7 @@ linters:
       - path: ^cmd/|^e2e/|_test\.go$
         linters: [forbidigo]
       - path: ^internal/fault/
-        text: error-naming # fault.NotFound reads better than fault.ErrNotFound
+        text: error-naming|ST1012 # fault.NotFound reads better than fault.ErrNotFound
 formatters:
   enable: [gofmt, goimports]
   settings:

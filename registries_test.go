@@ -130,9 +130,9 @@ func firstTimes(n int32, fault func(http.ResponseWriter, *http.Request) bool, hi
 	return func(w http.ResponseWriter, r *http.Request) bool { return hit(r) && count.Add(1) <= n && fault(w, r) }
 }
 
-func isUpload(r *http.Request) bool { return r.Method == "PUT" && r.URL.Query().Has("digest") }
+func isUpload(r *http.Request) bool { return r.Method == http.MethodPut && r.URL.Query().Has("digest") }
 func isDownload(r *http.Request) bool {
-	return r.Method == "GET" && strings.Contains(r.URL.Path, "/blobs/")
+	return r.Method == http.MethodGet && strings.Contains(r.URL.Path, "/blobs/")
 }
 
 func stall(_ http.ResponseWriter, r *http.Request) {

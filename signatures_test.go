@@ -124,7 +124,9 @@ func TestASignatureThatIsDroppedIsWrittenAgain(t *testing.T) {
 	t.Parallel()
 	registry, dir := newProxy(t, false), testplugin.New(t, "tool", "1.0.0", 1, 10)
 	registry.inject(firstTimes(1, on("PUT", "", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusCreated) }),
-		func(r *http.Request) bool { return r.Method == "PUT" && strings.Contains(r.URL.Path, "/sha256-") }))
+		func(r *http.Request) bool {
+			return r.Method == http.MethodPut && strings.Contains(r.URL.Path, "/sha256-")
+		}))
 	key, trusted := newKey(t)
 	pullSame(t, push(t, newClient(t, plugship.Options{}), dir, registry.host+"/tool", key).Reference, dir, trusted)
 }

@@ -3,7 +3,10 @@ package artifact_test
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
+	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log"
 	"os"
@@ -17,6 +20,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/plugship/plugship/artifact"
+	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/must"
 	"github.com/plugship/plugship/internal/testplugin"
 	"github.com/plugship/plugship/plan"
@@ -80,6 +84,15 @@ func TestAnEditChangesOnlyItsOwnLayer(t *testing.T) {
 			t.Errorf("%s changed %d of %d layers", path, len(changed), len(after))
 		}
 		before = after
+	}
+}
+
+func TestABlobThatIsNotAsStatedIsRefused(t *testing.T) {
+	stated := artifact.NewBlob("", []byte("whole")).Descriptor
+	for says, content := range map[string]io.Reader{"longer": rand.Reader, "cut short": strings.NewReader("who"), "altered": strings.NewReader("whale")} {
+		if got, err := io.ReadAll(artifact.Verified(content, stated)); !errors.Is(err, fault.Tampered) || !strings.Contains(err.Error(), says) || len(got) >= len("whole") {
+			t.Errorf("got %q, %v, want %q", got, err, says)
+		}
 	}
 }
 

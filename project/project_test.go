@@ -42,7 +42,7 @@ func ExampleProject_Append() {
 	defer os.RemoveAll(dir)
 	p, err := project.Open(dir)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	_ = p.Append(project.Entry{Reference: "ghcr.io/acme/reviewer@^1", Signers: []project.Signer{{GitHub: "acme/tools"}}})
 	_ = p.Save()

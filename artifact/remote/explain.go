@@ -49,13 +49,7 @@ func explain(ref Reference, plainHTTP bool, err error) error {
 }
 
 func explainRefusal(ref Reference, plainHTTP bool, refusal *errcode.ErrorResponse) error {
-	said := fmt.Sprintf("%s answered %d %s", ref.Registry, refusal.StatusCode, http.StatusText(refusal.StatusCode))
-	for _, e := range refusal.Errors[:min(len(refusal.Errors), 3)] {
-		if _, isText := e.Detail.(string); !isText && refusal.StatusCode != http.StatusBadRequest {
-			e.Detail = nil // It would only repeat the request.
-		}
-		said += ": " + text.Line(fmt.Sprintf("%.400s", e.Error()))
-	}
+	said := restate(ref, refusal)
 	writes := refusal.Method == http.MethodPut || refusal.Method == http.MethodPost
 	putsManifest := writes && strings.Contains(refusal.URL.Path, "/manifests/")
 	status := func(codes ...int) bool { return slices.Contains(codes, refusal.StatusCode) }
@@ -83,4 +77,16 @@ func explainRefusal(ref Reference, plainHTTP bool, refusal *errcode.ErrorRespons
 		return errors.New(said)
 	}
 	return fmt.Errorf("%s\n  %s", said, remedy)
+}
+
+// restate gives the registry's own words.
+func restate(ref Reference, refusal *errcode.ErrorResponse) string {
+	parts := []string{fmt.Sprintf("%s answered %d %s", ref.Registry, refusal.StatusCode, http.StatusText(refusal.StatusCode))}
+	for _, e := range refusal.Errors[:min(len(refusal.Errors), 3)] {
+		if _, isText := e.Detail.(string); !isText && refusal.StatusCode != http.StatusBadRequest {
+			e.Detail = nil // It would only repeat the request.
+		}
+		parts = append(parts, text.Line(fmt.Sprintf("%.400s", e.Error())))
+	}
+	return strings.Join(parts, ": ")
 }

@@ -27,7 +27,7 @@ var someDigest = "sha256:" + strings.Repeat("a", 64)
 func TestReferences(t *testing.T) {
 	for given, want := range map[string]string{
 		"oci://ghcr.io/a/b:1.0.0+x":        "ghcr.io/a/b:1.0.0_x",
-		" GHCR.io.:443/a@>=1.2 <2 ":        "ghcr.io/a@>=1.2 <2",
+		"GHCR.io.:443/a@>=1.2 <2":          "ghcr.io/a@>=1.2 <2",
 		"index.docker.io/a/b":              "docker.io/a/b",
 		"localhost:5000/a:t@" + someDigest: "localhost:5000/a:t@" + someDigest,
 		"[::1]:5000/a":                     "[::1]:5000/a",
@@ -35,7 +35,7 @@ func TestReferences(t *testing.T) {
 		"oci:../x/store:1.0":               "oci:/x/store:1.0",
 		"oci:/b.tar//localhost:1/a/b@^1":   "oci:/b.tar//localhost:1/a/b@^1",
 	} {
-		if got, err := remote.ParseReferenceIn("/base", given); err != nil || got.String() != want {
+		if got, err := remote.ParseReferenceIn("/base", " "+given+"\r\n"); err != nil || got.String() != want {
 			t.Errorf("%q gave %q, %v", given, got, err)
 		}
 	}

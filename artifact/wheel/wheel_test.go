@@ -144,7 +144,7 @@ func ExampleAttach() {
 
 	p, err := plan.Build("../../docs/examples/reviewer", plan.Options{})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	result, err := wheel.Attach(context.Background(), built, p, wheel.Options{})
 	fmt.Println(result.RemovedSignatures, err)
