@@ -17,6 +17,7 @@ import (
 	"github.com/plugship/plugship/internal/must"
 	"github.com/plugship/plugship/internal/testplugin"
 	"github.com/plugship/plugship/internal/testregistry"
+	"github.com/plugship/plugship/plan"
 	"github.com/plugship/plugship/verify"
 )
 
@@ -101,15 +102,14 @@ func TestTheTagIsResolvedOnce(t *testing.T) {
 
 func TestSignersAtOnceAreAllListed(t *testing.T) {
 	t.Parallel()
-	dir := testplugin.New(t, "tool", "1.0.0", 1, 10)
-	ref := push(t, newClient(t, plugship.Options{}), dir, testregistry.Start(t, false)+"/tool", nil).Reference
+	dir, ref := testplugin.New(t, "tool", "1.0.0", 1, 10), testregistry.Start(t, false)+"/tool"
 	var signers sync.WaitGroup
-	trusted := make([]plugship.PullOptions, 6)
+	trusted := make([]plugship.PullOptions, 8)
 	for i := range trusted {
 		var key *verify.Key
 		key, trusted[i] = newKey(t)
 		signers.Go(func() {
-			if _, err := newClient(t, plugship.Options{}).Sign(t.Context(), ref, key); err != nil {
+			if _, err := newClient(t, plugship.Options{}).Push(t.Context(), must.Get(plan.Build(dir, plan.Options{})), ref, plugship.PushOptions{Signer: key}); err != nil {
 				t.Error(err)
 			}
 		})

@@ -86,6 +86,7 @@ func missing(wanted, listed []oci.Descriptor) []oci.Descriptor {
 // AddReferrers believes only a listing: some registries claim the API in a header and lack it.
 func (r *registryRepository) AddReferrers(ctx context.Context, subject digest.Digest, referrers []*artifact.Manifest) (Confirm, error) {
 	list := &fallbackList{repo: r, subject: subject}
+	defer takeTurn(ctx, r.name.Tagged(referrersTag(subject)))()
 	var group errgroup.Group
 	group.SetLimit(8)
 	readEarly := r.host.noReferrers.Load()
