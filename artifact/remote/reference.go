@@ -15,6 +15,7 @@ import (
 
 	"github.com/plugship/plugship/artifact"
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/lazy"
 )
 
 // A Reference names a repository in a registry or a layout, and perhaps a release in it.
@@ -83,7 +84,9 @@ func parse(dir, s string) (r Reference, err error) {
 		} else if !filepath.IsAbs(r.Layout) {
 			r.Layout = filepath.Join(dir, r.Layout)
 		}
-		r.Layout, err = filepath.Abs(r.Layout)
+		if r.Layout, err = filepath.Abs(r.Layout); r.Layout == filepath.Dir(r.Layout) {
+			return r, errors.New("a layout needs a folder of its own")
+		}
 		return r, cmp.Or(err, checkRepository(r.Path()))
 	}
 	if strings.Contains(s, "://") {
@@ -136,9 +139,12 @@ func checkRepository(name string) error {
 	return nil
 }
 
+var hostForm = lazy.Regexp(`(?i)^(?:[a-z0-9][\w-]*(?:\.[\w-]+)*\.?|\[[0-9a-f:.]+\])(?::0*[1-9]\d{0,4})?$`)
+
+// isHost wants a dot, a port or localhost, by which acme/tool is told from a host and a repository.
 func isHost(s string) bool {
-	return (strings.ContainsAny(s, ".:") || strings.EqualFold(s, "localhost")) && s[0] != '.' && s[0] != '-' &&
-		registry.Reference{Registry: s}.ValidateRegistry() == nil
+	name := canonicalHost(s)
+	return hostForm().MatchString(s) && (strings.ContainsAny(name, ".:") || name == "localhost")
 }
 
 // canonicalHost gives each registry one spelling, so that none slips past a trust rule.
@@ -168,6 +174,8 @@ func (r Reference) Name() string {
 	switch {
 	case r.Layout == "":
 		return strings.TrimSuffix(r.Registry+"/"+r.Repository, "/")
+	case r.Repository == "" && (strings.ContainsAny(filepath.Base(r.Layout), ":@") || strings.TrimSpace(r.Layout) != r.Layout):
+		return "oci:" + r.Layout + "/" // Without the slash, the end of the path would be read as a tag, or trimmed.
 	case r.Repository == "":
 		return "oci:" + r.Layout
 	}
