@@ -225,8 +225,8 @@ func pick(r *cache.Record, name, version string) digest.Digest {
 func (l *lookup) check(r *cache.Record, d digest.Digest) (*Located, error) {
 	release, _ := r.Release(d)
 	subject, remedy := d.String(), "plugship pack"
-	demand := l.policy.For("")
-	if demand.Rules = nil; r.Repository != "" {
+	demand := l.policy.Denials()
+	if r.Repository != "" {
 		ref, err := remote.ParseReference(r.Repository)
 		if err != nil {
 			return nil, err

@@ -26,7 +26,7 @@ type MirrorOptions struct {
 	Signers []verify.Signer
 	// AllVersions takes every version of a repository or of a range, not only the highest.
 	AllVersions bool
-	// Since lists earlier bundles. The blobs that they carry are left out of a new bundle.
+	// Since lists earlier bundles. A new bundle leaves out the blobs that they bring to the same repository.
 	Since  []string
 	DryRun bool
 }
@@ -193,8 +193,10 @@ func (m *mirroring) expandRange(ctx context.Context, ref remote.Reference) (refs
 	}
 	if m.opts.AllVersions {
 		tags, err := from.Tags(ctx)
-		chosen := remote.Versions(tags, ref.Range)
-		if ref.Range == "" {
+		var chosen []string
+		if ref.Range != "" {
+			chosen = remote.Versions(tags, ref.Range)
+		} else {
 			// A version that is not SemVer, such as 1.0.0rc1, is a version all the same.
 			chosen = slices.DeleteFunc(tags, func(tag string) bool {
 				return tag != remote.Latest && !strings.ContainsAny((strings.TrimPrefix(tag, "v") + " ")[:1], "0123456789")

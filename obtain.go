@@ -101,7 +101,10 @@ func (a *answer) startSearch(ctx context.Context, subject digest.Digest) {
 	} else if a.search = newSearch(ctx, a.from, subject); len(known) > 0 {
 		a.search = append(knownSearch(ctx, a.from, known), a.search...)
 	}
-	go a.search[0]()
+	// With no rule it is needed only to word a refusal, and signing makes a search of its own.
+	if len(a.demand.Rules) > 0 {
+		go a.search[0]()
+	}
 }
 
 // judge applies the policy, and checks that a plugin of that name and version answers the order.

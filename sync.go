@@ -169,9 +169,7 @@ func (w *workspace) reconcile(ctx context.Context) (_ *Synced, err error) {
 
 // revoked reports a locked release that trust no longer allows, which has to leave the clients.
 func (w *workspace) revoked(m *member, failure error) bool {
-	demand := demandFor(w.policy, m.ref)
-	demand.Rules = nil
-	return m.pinned() && errors.Is(failure, fault.Untrusted) || demand.Holds(m.lockedIdentities(), nil, m.locked.Digest) != nil
+	return m.pinned() && errors.Is(failure, fault.Untrusted) || w.policy.Denials().Holds(m.lockedIdentities(), nil, m.locked.Digest) != nil
 }
 
 // admit adds an answer to the new lock, unless it is a step that has to be asked for.

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"io"
 	"os"
-	"sync"
 
 	"github.com/opencontainers/go-digest"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/pooled"
 	"github.com/plugship/plugship/internal/text"
 )
 
@@ -48,7 +48,7 @@ func (b Blob) WriteTo(w io.Writer) (int64, error) {
 		return 0, err
 	}
 	defer r.Close()
-	return copyThrough(w, Verified(r, b.Descriptor))
+	return pooled.Copy(w, Verified(r, b.Descriptor))
 }
 
 // CheckDigest accepts only a whole SHA-256 digest.
@@ -85,15 +85,6 @@ func (v *verifier) Read(p []byte) (int, error) {
 	return n, err
 }
 
-var buffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
-
-// copyThrough is [io.Copy] with a buffer that is used again.
-func copyThrough(w io.Writer, r io.Reader) (int64, error) {
-	buffer := buffers.Get().(*[128 << 10]byte)
-	defer buffers.Put(buffer)
-	return io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{r}, buffer[:])
-}
-
 // HashFile gives a file's SHA-256 in hex, as [File] has it.
 func HashFile(path string) (string, error) {
 	file, err := os.Open(path)
@@ -102,6 +93,6 @@ func HashFile(path string) (string, error) {
 	}
 	defer file.Close()
 	digester := digest.SHA256.Digester()
-	_, err = copyThrough(digester.Hash(), file)
+	_, err = pooled.Copy(digester.Hash(), file)
 	return digester.Digest().Encoded(), err
 }

@@ -6,11 +6,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"sync"
 	"time"
-)
 
-var buffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
+	"github.com/plugship/plugship/internal/pooled"
+)
 
 // Mode is the file's permissions wherever it is stored: only its executable bit counts.
 func (f File) Mode() fs.FileMode {
@@ -27,10 +26,8 @@ func (f File) WriteTo(w io.Writer) (int64, error) {
 		return 0, err
 	}
 	defer source.Close()
-	buffer := buffers.Get().(*[128 << 10]byte)
-	defer buffers.Put(buffer)
-	n, err := io.CopyBuffer(w, io.LimitReader(source, f.Size), buffer[:])
-	if more, _ := source.Read(buffer[:1]); err == nil && (n < f.Size || more > 0) {
+	n, err := pooled.Copy(w, io.LimitReader(source, f.Size))
+	if more, _ := source.Read(make([]byte, 1)); err == nil && (n < f.Size || more > 0) {
 		err = fmt.Errorf("%s changed after it was planned; try again", f.Source)
 	}
 	return n, err

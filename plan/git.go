@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/plugship/plugship/internal/text"
 )
 
 // An ignoreFile holds rules for paths from the folder appliesTo.
@@ -40,11 +42,12 @@ func readPointer(file string) string {
 	return from(filepath.Dir(file), strings.TrimSpace(strings.TrimPrefix(string(data), "gitdir:")))
 }
 
+// from is empty for a path that git left unset.
 func from(dir, path string) string {
-	if path == "" || filepath.IsAbs(path) {
-		return path
+	if path == "" {
+		return ""
 	}
-	return filepath.Join(dir, path)
+	return text.From(dir, path)
 }
 
 // globalIgnoreFile asks git, whose settings may come from many files, and otherwise takes its default.

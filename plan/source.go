@@ -57,11 +57,7 @@ func findSource(dir string, opts Options) (*source, error) {
 		return nil, err
 	}
 	if settings := project.Tool.AgentPlugins; settings != nil {
-		if root := filepath.FromSlash(settings.Root); filepath.IsAbs(root) {
-			dir = root
-		} else {
-			dir = filepath.Join(dir, root)
-		}
+		dir = text.From(dir, settings.Root)
 		opts.Minimal, opts.Include = true, slices.Concat(settings.Include, opts.Include)
 	}
 	p, err := plugin.Open(dir)

@@ -163,6 +163,9 @@ func (p Policy) For(repository string, aliases ...string) Demand {
 	return d
 }
 
+// Denials is a demand with no rule: only what is denied fails [Demand.Admit] and [Demand.Holds].
+func (p Policy) Denials() Demand { return Demand{policy: p} }
+
 // OrUnsigned is the demand for a job that, where no rule applies, goes on unverified. Denials still count.
 func (d Demand) OrUnsigned() Demand {
 	if len(d.Rules) == 0 {

@@ -16,6 +16,7 @@ import (
 	"github.com/plugship/plugship/artifact"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/lazy"
+	"github.com/plugship/plugship/internal/text"
 )
 
 // A Reference names a repository in a registry or a layout, and perhaps a release in it.
@@ -81,10 +82,8 @@ func parse(dir, s string) (r Reference, err error) {
 		r.Layout, r.Repository, _ = strings.Cut(s, "//")
 		if r.Layout == "" {
 			return r, errors.New("it has no path")
-		} else if !filepath.IsAbs(r.Layout) {
-			r.Layout = filepath.Join(dir, r.Layout)
 		}
-		if r.Layout, err = filepath.Abs(r.Layout); r.Layout == filepath.Dir(r.Layout) {
+		if r.Layout, err = filepath.Abs(text.From(dir, r.Layout)); r.Layout == filepath.Dir(r.Layout) {
 			return r, errors.New("a layout needs a folder of its own")
 		}
 		return r, cmp.Or(err, checkRepository(r.Path()))

@@ -112,8 +112,6 @@ func open(site string, data []byte) (*plugin.Plugin, error) {
 	for _, file := range m.Files {
 		if info, err := fs.Stat(p.FS(), file); err != nil || !info.Mode().IsRegular() {
 			return nil, fmt.Errorf("it lists %.300q, which is not a file in %s", file, root)
-		} else if _, err := os.Stat(p.Path(file)); err != nil {
-			return nil, err
 		}
 	}
 	if _, err := p.Manifest(); err != nil {

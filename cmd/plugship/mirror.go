@@ -40,7 +40,7 @@ name, and keeps what it held before. A trust rule that covers a source is enforc
 	a.limitFlags(cmd)
 	cmd.Flags().StringVar(&to, "to", "", "the `destination`: HOST[/PATH], oci:FOLDER or FILE.tar")
 	cmd.Flags().BoolVar(&opts.AllVersions, "all-versions", false, "take every version of a repository or a range, not only the highest")
-	cmd.Flags().StringArrayVar(&opts.Since, "since", nil, "leave out the blobs that this earlier `bundle` carries")
+	cmd.Flags().StringArrayVar(&opts.Since, "since", nil, "leave out the blobs that this earlier `bundle` brings to the same repository")
 	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "only count what would be copied")
 	_ = cmd.MarkFlagRequired("to")
 	return cmd
