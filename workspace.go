@@ -2,6 +2,7 @@ package plugship
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -10,8 +11,8 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/plugship/plugship/artifact/remote"
-	"github.com/plugship/plugship/internal/dirlock"
 	"github.com/plugship/plugship/internal/fault"
+	filelock "github.com/plugship/plugship/internal/lock"
 	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/project"
 	"github.com/plugship/plugship/project/deploy"
@@ -77,7 +78,7 @@ func (c *Client) openWorkspace(opts ProjectOptions, create bool) (*workspace, er
 		// The folder that the user happens to be in has no say in what is installed for everywhere.
 		w.policy = slices.DeleteFunc(w.policy, func(l verify.Level) bool { return l.Scope == verify.Project })
 	}
-	if w.unlock, err = dirlock.Lock(dir); err != nil {
+	if w.unlock, err = filelock.Folder(dir, "another plugship").Take(context.TODO()); err != nil {
 		return nil, err
 	} else if err := w.read(dir, create); err != nil {
 		w.close()

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +16,7 @@ import (
 	"github.com/plugship/plugship/artifact"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/lazy"
+	"github.com/plugship/plugship/internal/lock"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/internal/tomlfile"
 )
@@ -101,6 +103,11 @@ func lower[S ~string](s S) S { return S(strings.ToLower(strings.TrimSpace(string
 
 // edit changes the file under a lock. A result that would not load is not written.
 func (f File) edit(change func(tomlfile.Document, Level) (tomlfile.Document, error)) error {
+	unlock, err := lock.Folder(filepath.Dir(f.Path), "another plugship").Take(context.TODO())
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	return tomlfile.Edit(f.Path, fmt.Sprintf("version = %d\n", fileVersion), func(document tomlfile.Document) (tomlfile.Document, error) {
 		level, err := f.parse(document)
 		if err != nil {

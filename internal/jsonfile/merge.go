@@ -6,22 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"slices"
 
 	"github.com/plugship/plugship/internal/atomicfile"
-	"github.com/plugship/plugship/internal/dirlock"
 	"github.com/plugship/plugship/internal/text"
 )
 
 // Merge sets section.key in another program's settings, or removes it if value is nil.
 // Every other member keeps its value and its place. A section that ends up empty goes.
+// The caller holds a lock that keeps other writers out.
 func Merge(path, section, key string, value json.RawMessage) error {
-	unlock, err := dirlock.Lock(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer unlock()
 	data, err := text.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

@@ -4,20 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
-	"path/filepath"
 
 	"github.com/plugship/plugship/internal/atomicfile"
-	"github.com/plugship/plugship/internal/dirlock"
 	"github.com/plugship/plugship/internal/text"
 )
 
-// Edit replaces a file with what change makes of it, while no other process does. A file that is absent starts as initial.
+// Edit replaces a file with what change makes of it. A file that is absent starts as initial.
+// The caller holds a lock that keeps other writers out.
 func Edit(path, initial string, change func(Document) (Document, error)) error {
-	unlock, err := dirlock.Lock(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer unlock()
 	before, err := text.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		before = []byte(initial)

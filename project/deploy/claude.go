@@ -18,8 +18,10 @@ type claude struct{ fromMarket }
 
 func (claude) program() string { return "claude" }
 
-func (claude) settings(s *site) string {
-	return s.settingsFile(".claude/settings.local.json", "CLAUDE_CONFIG_DIR", ".claude", "settings.json")
+func (claude) home(s *site) string { return s.clientHome("CLAUDE_CONFIG_DIR", ".claude") }
+
+func (c claude) settings(s *site) string {
+	return s.settingsFile(".claude/settings.local.json", filepath.Join(c.home(s), "settings.json"))
 }
 
 // A project gets the local scope, since the setting holds a path of this machine.

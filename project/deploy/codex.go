@@ -1,8 +1,8 @@
 package deploy
 
 import (
-	"cmp"
 	"context"
+	"path/filepath"
 
 	"github.com/plugship/plugship/internal/tomlfile"
 	"github.com/plugship/plugship/plugin"
@@ -13,8 +13,12 @@ type codex struct{ fromMarket }
 
 func (codex) program() string { return "codex" }
 
-func (codex) settings(s *site) string {
-	return s.settingsFile(".codex/config.toml", "CODEX_HOME", ".codex", "config.toml")
+func (codex) home(s *site) string { return s.clientHome("CODEX_HOME", ".codex") }
+
+func (c codex) userSettings(s *site) string { return filepath.Join(c.home(s), "config.toml") }
+
+func (c codex) settings(s *site) string {
+	return s.settingsFile(".codex/config.toml", c.userSettings(s))
 }
 
 // It runs outside the project, whose own settings must have no say in it.
@@ -36,7 +40,10 @@ func (c codex) enable(ctx context.Context, s *site, id string) error {
 			return tomlfile.SetFlag(d, "plugins", id, "enabled", enabled)
 		})
 	}
-	return cmp.Or(set(c.settings(&site{Job: Job{Home: s.Home}}), false), set(c.settings(s), true))
+	if err := set(c.userSettings(s), false); err != nil {
+		return err
+	}
+	return set(c.settings(s), true)
 }
 
 func (c codex) disable(ctx context.Context, s *site, id string) error {

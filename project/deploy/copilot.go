@@ -3,6 +3,7 @@ package deploy
 import (
 	"context"
 	"encoding/json"
+	"path/filepath"
 
 	"github.com/plugship/plugship/internal/jsonfile"
 	"github.com/plugship/plugship/plugin"
@@ -13,8 +14,10 @@ type copilot struct{ fromMarket }
 
 func (copilot) program() string { return "" }
 
-func (copilot) settings(s *site) string {
-	return s.settingsFile(".github/copilot/settings.local.json", "COPILOT_HOME", ".copilot", "settings.json")
+func (copilot) home(s *site) string { return s.clientHome("COPILOT_HOME", ".copilot") }
+
+func (c copilot) settings(s *site) string {
+	return s.settingsFile(".github/copilot/settings.local.json", filepath.Join(c.home(s), "settings.json"))
 }
 
 func (c copilot) join(_ context.Context, s *site) error {

@@ -24,6 +24,7 @@ import (
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/jsonfile"
 	"github.com/plugship/plugship/internal/lazy"
+	"github.com/plugship/plugship/internal/lock"
 	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plugin"
@@ -69,6 +70,8 @@ type registrar interface {
 	client
 	// program is the command that the steps run, if they run one.
 	program() string
+	// home is the client's own folder, which every project shares.
+	home(s *site) string
 	// settings is the client's file that names what is enabled, for the project or the user.
 	settings(s *site) string
 	join(ctx context.Context, s *site) error
@@ -122,6 +125,26 @@ func (s *site) change(description string, step func() error) error {
 	}
 	s.Changes = append(s.Changes, description)
 	return nil
+}
+
+// changeClient is change for a step in a client, which takes turns with those of every other project.
+// A client's commands rewrite the user's one settings file, and Codex does so in place: a second
+// command that reads the file at that moment finds it empty, and writes it back that way.
+func (s *site) changeClient(ctx context.Context, client, description string, step func() error) error {
+	r := clients[client].(registrar)
+	return s.change(description, func() error {
+		touchesOnlyTheProject := r.program() == "" && s.Project != ""
+		if touchesOnlyTheProject {
+			return step()
+		}
+		turn := lock.TransientFile(filepath.Join(r.home(s), ".plugship-turn"), "another plugship, which is changing "+client)
+		unlock, err := turn.Take(ctx)
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		return step()
+	})
 }
 
 func (s *site) save() error {
@@ -215,7 +238,7 @@ func (s *site) withdraw(ctx context.Context, client string, r registrar) error {
 		if s.wants(client, name) {
 			continue
 		}
-		if err := s.change(fmt.Sprintf("take %s out of %s", name, client), func() error {
+		if err := s.changeClient(ctx, client, fmt.Sprintf("take %s out of %s", name, client), func() error {
 			if err := r.disable(ctx, s, name+"@"+s.market); err != nil {
 				return err
 			}
@@ -228,7 +251,7 @@ func (s *site) withdraw(ctx context.Context, client string, r registrar) error {
 	if enabled == nil || slices.Contains(s.Clients, client) && len(s.Plugins)+len(s.Keep) > 0 {
 		return nil
 	}
-	return s.change(fmt.Sprintf("take marketplace %s out of %s", s.market, client), func() error {
+	return s.changeClient(ctx, client, fmt.Sprintf("take marketplace %s out of %s", s.market, client), func() error {
 		if err := r.leave(ctx, s); err != nil {
 			return err
 		}
@@ -256,7 +279,7 @@ func (s *site) register(ctx context.Context, client string, r registrar) error {
 	}
 	var failed error
 	for i, p := range stale {
-		failed = errors.Join(failed, s.change(fmt.Sprintf("enable %s in %s", p.Name, client), func() error {
+		failed = errors.Join(failed, s.changeClient(ctx, client, fmt.Sprintf("enable %s in %s", p.Name, client), func() error {
 			s.state.Enabled[client][p.Name] = ""
 			err := s.save()
 			if err == nil && i == 0 {

@@ -92,12 +92,17 @@ func (s *site) writeMarket() error {
 	return s.change("write "+file, func() error { return atomicfile.WriteFile(file, after, atomicfile.Options{}) })
 }
 
-// settingsFile is a file in the project, or else one in the client's own folder, which a variable can move out of the home.
-func (s *site) settingsFile(inProject, variable, inHome, name string) string {
+// clientHome is a client's own folder, which a variable can move out of the user's home.
+func (s *site) clientHome(variable, inHome string) string {
+	return cmp.Or(os.Getenv(variable), filepath.Join(s.Home, inHome))
+}
+
+// settingsFile is the file in the project if there is a project, and otherwise the user's.
+func (s *site) settingsFile(inProject, ofUser string) string {
 	if s.Project != "" {
 		return filepath.Join(s.Project, inProject)
 	}
-	return filepath.Join(cmp.Or(os.Getenv(variable), filepath.Join(s.Home, inHome)), name)
+	return ofUser
 }
 
 // run runs a client's own command. It counts as done if it fails saying harmless, unless that is empty.
@@ -105,7 +110,10 @@ func (s *site) run(ctx context.Context, dir, harmless, program string, args ...s
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.WaitDelay = dir, time.Second
+	cmd.Dir = dir
+	// A client that is killed as it rewrites its settings leaves them empty, so it first gets time to finish.
+	cmd.Cancel = func() error { return os.ErrProcessDone }
+	cmd.WaitDelay = 3 * time.Second
 	out, err := cmd.CombinedOutput()
 	if err == nil || harmless != "" && bytes.Contains(out, []byte(harmless)) {
 		return nil
