@@ -62,7 +62,11 @@ func (m *Manifest) Content(limits plan.Limits) (Content, error) {
 		c.Origin = Native
 	}
 	if c.Version = annotations[oci.AnnotationVersion]; c.Origin != Foreign {
-		c.Name, c.ImageTag = annotations[oci.AnnotationTitle], annotations[annotationImageTag]
+		c.Name = annotations[oci.AnnotationTitle]
+	}
+	// The tag excuses a version that differs from it, so it counts only where attach writes it.
+	if c.Origin == Attached {
+		c.ImageTag = annotations[annotationImageTag]
 	}
 	if format := cmp.Or(annotations[AnnotationFormat], formatVersion); format != formatVersion {
 		return c, fmt.Errorf("it has format version %.20q, and this plugship reads %s; upgrade plugship", format, formatVersion)
