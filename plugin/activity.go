@@ -33,7 +33,7 @@ type Activity struct {
 	Downloads string       `json:"downloads,omitempty"` // the program, such as npx, that fetches code when it runs
 	Settings  []string     `json:"settings"`            // the names of its variables or headers
 
-	words  []string
+	words  []string // the program and its arguments
 	cwd    string
 	hidden string // the values that are not shown, so that a change to them is still seen
 }
@@ -72,44 +72,75 @@ func activitiesOf(all []*parts) []Activity {
 }
 
 func (s *parts) activities() (activities []Activity) {
+	for _, h := range s.allHooks() {
+		activities = append(activities, h.activity())
+	}
+	for _, server := range s.mcp.Servers {
+		activities = append(activities, serverActivity(server))
+	}
+	return activities
+}
+
+// allHooks gathers the hooks of hook documents, of skills' frontmatter and of Agentix's Python files.
+func (s *parts) allHooks() []hook {
 	hooks := slices.Clone(s.hooks)
 	for _, skill := range s.skills {
 		hooks = append(hooks, skill.hooks()...)
 	}
 	for _, c := range s.files {
-		if c.Kind == KindHook {
-			hooks = append(hooks, hook{kind: RunsHook, event: c.Name, file: s.manifest.File, command: c.File, words: []string{"python", "./" + c.File}})
+		if c.Kind != KindHook {
+			continue
 		}
+		// The words name the file as an argument, since Python loads it and it need not be executable.
+		hooks = append(hooks, hook{
+			kind:    RunsHook,
+			event:   c.Name,
+			file:    s.manifest.File,
+			command: c.File,
+			words:   []string{"python", "./" + c.File},
+		})
 	}
-	for _, h := range hooks {
-		activities = append(activities, Activity{Kind: h.kind, Name: h.event, File: h.file, Command: h.command, words: h.words}.reaching(h.url, nil))
+	return hooks
+}
+
+func (h hook) activity() Activity {
+	a := Activity{Kind: h.kind, Name: h.event, File: h.file, Command: h.command, words: h.words}
+	return a.withDetails(h.url, nil)
+}
+
+func serverActivity(server Server) Activity {
+	entry := server.Entry()
+	a := Activity{Kind: RunsServer, Name: entry.Name, File: entry.File}
+	switch server := server.(type) {
+	case StdioServer:
+		a.words = append([]string{server.Command}, server.Args...)
+		a.cwd = server.Cwd
+		a.Command = strings.Join(a.words, " ")
+		return a.withDetails("", server.Env)
+	case StreamableHTTPServer:
+		return a.withDetails(server.URL, server.Headers)
+	case SSEServer:
+		return a.withDetails(server.URL, server.Headers)
 	}
-	for _, server := range s.mcp.Servers {
-		a := Activity{Kind: RunsServer, Name: server.Entry().Name, File: server.Entry().File}
-		switch server := server.(type) {
-		case StdioServer:
-			a.words, a.cwd = append([]string{server.Command}, server.Args...), server.Cwd
-			a.Command = strings.Join(a.words, " ")
-			a = a.reaching("", server.Env)
-		case StreamableHTTPServer:
-			a = a.reaching(server.URL, server.Headers)
-		case SSEServer:
-			a = a.reaching(server.URL, server.Headers)
-		}
-		activities = append(activities, a)
-	}
-	return activities
+	return a
 }
 
 var (
-	// Addresses may hold placeholders, which net/url refuses.
+	// privateURLParts matches the user information, query and fragment of an address.
+	// It is a pattern because addresses may hold placeholders, which net/url refuses.
 	privateURLParts = lazy.Regexp(`(//)[^/?#]*@|[?#].*`)
-	downloader      = lazy.Regexp(`(?:^|[\s/\\;|&("'])(npx|bunx|pnpx|uvx|pipx|curl|wget|(?:pnpm|yarn) dlx|(?:npm|pnpm|bun|pip3?) (?:install|exec|ci|i|x)|(?:uv tool|uv|docker|podman|deno|go) run|git clone)(?:\.cmd|\.exe)?(?:\s|$)`)
+
+	// downloader matches a command that fetches code when it runs, and captures its name.
+	downloader = lazy.Regexp(`(?:^|[\s/\\;|&("'])` +
+		`(npx|bunx|pnpx|uvx|pipx|curl|wget|(?:pnpm|yarn) dlx|(?:npm|pnpm|bun|pip3?) (?:install|exec|ci|i|x)|` +
+		`(?:uv tool|uv|docker|podman|deno|go) run|git clone)` +
+		`(?:\.cmd|\.exe)?(?:\s|$)`)
 )
 
-// reaching completes an activity with its address and its variables or headers.
-func (a Activity) reaching(address string, settings map[string]string) Activity {
+// withDetails completes an activity with its address, its variables or headers, and what it downloads.
+func (a Activity) withDetails(address string, settings map[string]string) Activity {
 	a.Address = privateURLParts().ReplaceAllString(address, "$1")
+	// The list is never nil, so that JSON shows [] and not null.
 	a.Settings = append([]string{}, slices.Sorted(maps.Keys(settings))...)
 	a.hidden = fmt.Sprintf("%q %q %q %q", address, a.words, a.cwd, settings)
 	if match := downloader().FindStringSubmatch(a.Command); match != nil {
@@ -118,17 +149,24 @@ func (a Activity) reaching(address string, settings map[string]string) Activity 
 	return a
 }
 
+// rootPlaceholder matches a leading ${PLUGIN_ROOT}, under any client's prefix and with or without braces.
 var rootPlaceholder = lazy.Regexp(`^\$\{?(?:[A-Z]+_)?PLUGIN_ROOT\}?`)
 
 // declaredFile gives the path in the plugin that a word of the command names, if it names one.
 func (a Activity) declaredFile(index int) (string, bool) {
-	word, from := a.words[index], "."
-	if rootPlaceholder().MatchString(word) {
+	word := a.words[index]
+	dir := "."
+	isArgument := index > 0
+	switch {
+	case rootPlaceholder().MatchString(word):
 		word = rootPlaceholder().ReplaceAllString(word, ".")
-	} else if index > 0 {
-		from = cmp.Or(rootPlaceholder().ReplaceAllString(a.cwd, "."), ".")
+	case isArgument:
+		// The program is found from the plugin's root, but its arguments from its working folder.
+		dir = cmp.Or(rootPlaceholder().ReplaceAllString(a.cwd, "."), ".")
 	}
-	file := path.Join(from, word)
+	file := path.Join(dir, word)
+	isPath := strings.HasPrefix(word, "./")
 	// Another placeholder, a glob or Go's ./... leaves the file unknown.
-	return file, strings.HasPrefix(word, "./") && !strings.ContainsAny(file, "$*?") && !strings.HasSuffix(file, "...")
+	isPattern := strings.ContainsAny(file, "$*?") || strings.HasSuffix(file, "...")
+	return file, isPath && !isPattern
 }

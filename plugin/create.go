@@ -1,7 +1,6 @@
 package plugin
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -37,7 +36,9 @@ func Create(dir, name string) (*Plugin, error) {
 	if err != nil {
 		return nil, err
 	}
-	name = cmp.Or(name, strings.Trim(notInName().ReplaceAllString(strings.ToLower(filepath.Base(root)), "-"), "-"))
+	if name == "" {
+		name = slug(filepath.Base(root))
+	}
 	if !ValidName(name) {
 		return nil, fault.New(fault.Usage, "%q cannot name a plugin; give --name, and %s", name, nameRule)
 	}
@@ -45,15 +46,27 @@ func Create(dir, name string) (*Plugin, error) {
 	if err == nil && existing.hasMarker() {
 		return nil, fmt.Errorf("%s is already a plugin; nothing was changed", dir)
 	}
+
+	// A folder without a marker opens only if it has skills.
+	hasSkills := err == nil
 	exclusive := atomicfile.Options{Exclusive: true}
-	if existing == nil {
-		skill := strings.Trim(notInName().ReplaceAllString(name, "-"), "-")
-		if err := atomicfile.WriteFile(filepath.Join(dir, "skills", skill, skillFile), fmt.Appendf(nil, skillTemplate, skill), exclusive); err != nil {
+	if !hasSkills {
+		// A plugin's name may hold dots, but a skill's may not.
+		skill := slug(name)
+		file := filepath.Join(dir, "skills", skill, skillFile)
+		if err := atomicfile.WriteFile(file, fmt.Appendf(nil, skillTemplate, skill), exclusive); err != nil {
 			return nil, err
 		}
 	}
-	if err := atomicfile.WriteFile(filepath.Join(dir, rootManifest), fmt.Appendf(nil, manifestTemplate, ManifestSchema, name), exclusive); err != nil {
+	manifest := fmt.Appendf(nil, manifestTemplate, ManifestSchema, name)
+	if err := atomicfile.WriteFile(filepath.Join(dir, rootManifest), manifest, exclusive); err != nil {
 		return nil, err
 	}
 	return Open(dir)
+}
+
+// slug reduces a name to lowercase letters and digits, joined by single hyphens.
+func slug(name string) string {
+	hyphenated := notInName().ReplaceAllString(strings.ToLower(name), "-")
+	return strings.Trim(hyphenated, "-")
 }

@@ -1,10 +1,10 @@
 package plugin
 
 import (
-	"bytes"
 	"cmp"
 	"io/fs"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -57,13 +57,20 @@ func Diff(before, after *Plugin) (*Difference, error) {
 	if err != nil {
 		return nil, err
 	}
-	old, errBefore := before.files()
-	current, errAfter := after.files()
-	if err := cmp.Or(errBefore, errAfter); err != nil {
+	oldFiles, err := before.files()
+	if err != nil {
 		return nil, err
 	}
+	newFiles, err := after.files()
+	if err != nil {
+		return nil, err
+	}
+	files := slices.Concat(oldFiles, newFiles)
+	slices.Sort(files)
+	files = slices.Compact(files)
+
 	d := &Difference{Files: []FileChange{}, Activities: activities}
-	for _, file := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(old, current)))) {
+	for _, file := range files {
 		if change := diffFile(before, after, file); change.Change != "" {
 			d.Files = append(d.Files, change)
 		}
@@ -71,68 +78,111 @@ func Diff(before, after *Plugin) (*Difference, error) {
 	return d, nil
 }
 
+// diffFile compares one file. The result has no Change if the file is the same in both plugins.
 func diffFile(before, after *Plugin, file string) FileChange {
 	change := FileChange{Path: file}
-	old, errBefore := fs.Stat(before.fsys, file)
-	current, errAfter := fs.Stat(after.fsys, file)
+	oldInfo, oldErr := fs.Stat(before.fsys, file)
+	newInfo, newErr := fs.Stat(after.fsys, file)
 	switch {
-	case errBefore != nil || old.IsDir():
+	case oldErr != nil || oldInfo.IsDir():
 		change.Change = Added
-	case errAfter != nil || current.IsDir():
+	case newErr != nil || newInfo.IsDir():
 		change.Change = Removed
 	default:
-		if was, is := old.Mode()&0o100 != 0, current.Mode()&0o100 != 0; is && !was {
-			change.Change, change.Note = Changed, "now executable"
-		} else if was && !is {
-			change.Change, change.Note = Changed, "no longer executable"
+		change.Note = modeChange(oldInfo.Mode(), newInfo.Mode())
+		if change.Note != "" {
+			change.Change = Changed
 		}
 		if sameContent(before, after, file) {
 			return change
 		}
 		change.Change = Changed
 	}
-	const most = 1 << 20
-	a, b := head(before.fsys, file, most), head(after.fsys, file, most)
-	if both := []byte(a + b); len(a) == most || len(b) == most || !utf8.Valid(both) || bytes.IndexByte(both, 0) >= 0 {
+
+	patch, ok := unifiedDiff(before, after, file)
+	if !ok {
 		change.Note = cmp.Or(change.Note, "binary or large")
-	} else {
-		change.Patch = udiff.Unified("a/"+file, "b/"+file, a, b)
 	}
+	change.Patch = patch
 	return change
 }
 
+// modeChange describes a change of the executable bit, which is the only part of a mode that ships.
+func modeChange(before, after fs.FileMode) string {
+	wasExecutable := before&0o100 != 0
+	isExecutable := after&0o100 != 0
+	switch {
+	case isExecutable == wasExecutable:
+		return ""
+	case isExecutable:
+		return "now executable"
+	default:
+		return "no longer executable"
+	}
+}
+
+// A file of this size or more gets no patch, which bounds the memory that a diff takes.
+const patchSizeLimit = 1 << 20
+
+// unifiedDiff gives a file's patch, unless either version is binary or large. An absent file counts as empty.
+func unifiedDiff(before, after *Plugin, file string) (patch string, ok bool) {
+	oldText := head(before.fsys, file, patchSizeLimit)
+	newText := head(after.fsys, file, patchSizeLimit)
+	isLarge := len(oldText) == patchSizeLimit || len(newText) == patchSizeLimit
+	if isLarge || isBinary(oldText+newText) {
+		return "", false
+	}
+	return udiff.Unified("a/"+file, "b/"+file, oldText, newText), true
+}
+
+func isBinary(content string) bool {
+	return !utf8.ValidString(content) || strings.Contains(content, "\x00")
+}
+
+// sameContent compares hashes. A file that cannot be read has an empty one, so two such files are the same.
 func sameContent(before, after *Plugin, file string) bool {
-	a, _ := hashFile(before.fsys, file)
-	b, _ := hashFile(after.fsys, file)
-	return a == b
+	oldHash, _ := hashFile(before.fsys, file)
+	newHash, _ := hashFile(after.fsys, file)
+	return oldHash == newHash
 }
 
 // DiffActivities compares only what two plugins run or connect to.
 func DiffActivities(before, after *Plugin) ([]ActivityChange, error) {
-	old, errBefore := before.Activities()
-	current, errAfter := after.Activities()
-	if err := cmp.Or(errBefore, errAfter); err != nil {
+	old, err := before.Activities()
+	if err != nil {
+		return nil, err
+	}
+	current, err := after.Activities()
+	if err != nil {
 		return nil, err
 	}
 	changes := []ActivityChange{}
 	for _, a := range old {
-		if !slices.ContainsFunc(current, func(b Activity) bool { return a.String() == b.String() }) {
+		if !slices.ContainsFunc(current, a.sameDescription) {
 			changes = append(changes, ActivityChange{Activity: a, Change: Removed})
 		}
 	}
-	for _, b := range current {
-		switch {
-		case !slices.ContainsFunc(old, func(a Activity) bool { return a.String() == b.String() }):
-			changes = append(changes, ActivityChange{Activity: b, Change: Added})
-		case !slices.ContainsFunc(old, func(a Activity) bool { return a.hidden == b.hidden }):
-			changes = append(changes, ActivityChange{b, Changed, "a variable, header, query or working folder has a new value"})
-		default:
-			for i := range b.words {
-				if file, declared := b.declaredFile(i); declared && !sameContent(before, after, file) {
-					changes = append(changes, ActivityChange{b, Changed, file + " has new content"})
-				}
+	for _, a := range current {
+		if !slices.ContainsFunc(old, a.sameDescription) {
+			changes = append(changes, ActivityChange{Activity: a, Change: Added})
+			continue
+		}
+		if !slices.ContainsFunc(old, a.sameHiddenValues) {
+			const note = "a variable, header, query or working folder has a new value"
+			changes = append(changes, ActivityChange{Activity: a, Change: Changed, Note: note})
+			continue
+		}
+		// The same command does something else once a file that it names has changed.
+		for i := range a.words {
+			file, declared := a.declaredFile(i)
+			if declared && !sameContent(before, after, file) {
+				changes = append(changes, ActivityChange{Activity: a, Change: Changed, Note: file + " has new content"})
 			}
 		}
 	}
 	return changes, nil
 }
+
+func (a Activity) sameDescription(b Activity) bool { return a.String() == b.String() }
+
+func (a Activity) sameHiddenValues(b Activity) bool { return a.hidden == b.hidden }

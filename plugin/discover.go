@@ -31,57 +31,77 @@ var fixtureFolders = []string{"testdata", "fixtures", "__fixtures__", "test-fixt
 // or installed packages, and it follows a link only to a plugin's root.
 // A folder that does not exist is skipped, unless none of them does.
 func Discover(dirs ...string) (Discovery, error) {
-	found, absent := Discovery{Roots: []string{}, Skipped: []Skipped{}}, 0
+	found := Discovery{Roots: []string{}, Skipped: []Skipped{}}
+	absent := 0
 	for _, dir := range dirs {
 		dir, err := expandHome(dir)
 		if err != nil {
 			return found, err
 		}
 		if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-			found.Skipped = append(found.Skipped, Skipped{dir, "no such folder"})
+			found.skip(dir, "no such folder")
 			absent++
-		} else if _, err := Open(dir); err == nil {
+			continue
+		}
+		if _, err := Open(dir); err == nil {
 			found.Roots = append(found.Roots, dir)
-		} else if err := found.search(dir); err != nil {
+			continue
+		}
+		if err := found.search(dir); err != nil {
 			return found, err
 		}
 	}
-	if absent > 0 && absent == len(dirs) {
+	allAbsent := absent > 0 && absent == len(dirs)
+	if allAbsent {
 		return found, fault.New(ErrNotFound, "there is no folder %s", strings.Join(dirs, " or "))
 	}
 	found.Roots = unique(found.Roots, filepath.Clean)
 	return found, nil
 }
 
+// search looks for plugins under dir. The entries that were read before an error are still searched.
 func (d *Discovery) search(dir string) error {
-	entries, err := os.ReadDir(dir)
+	entries, readErr := os.ReadDir(dir)
 	for _, entry := range entries {
-		name, path := entry.Name(), filepath.Join(dir, entry.Name())
-		if info, err := os.Stat(path); err != nil || !info.IsDir() || name == ".git" {
+		name := entry.Name()
+		if name == ".git" {
 			continue
 		}
+		path := filepath.Join(dir, name)
+		info, err := os.Stat(path)
+		if err != nil || !info.IsDir() {
+			continue
+		}
+		// Stat follows a link, and the entry does not.
+		isLink := !entry.IsDir()
+		// The marker is tested before the fixture names, so that a plugin may be called "test".
 		switch {
 		case strings.HasPrefix(name, "."):
-			d.Skipped = append(d.Skipped, Skipped{path, "a dot-folder"})
+			d.skip(path, "a dot-folder")
 		case portable.IsGenerated(name):
-			d.Skipped = append(d.Skipped, Skipped{path, "installed or generated files"})
+			d.skip(path, "installed or generated files")
 		case New(os.DirFS(path), path).hasMarker():
 			d.Roots = append(d.Roots, path)
 		case slices.Contains(fixtureFolders, strings.ToLower(name)):
-			d.Skipped = append(d.Skipped, Skipped{path, "test fixtures"})
-		case !entry.IsDir():
-			d.Skipped = append(d.Skipped, Skipped{path, "a link to a folder that is not a plugin"})
+			d.skip(path, "test fixtures")
+		case isLink:
+			d.skip(path, "a link to a folder that is not a plugin")
 		default:
 			if err := d.search(path); err != nil {
 				return err
 			}
 		}
 	}
-	return err
+	return readErr
+}
+
+func (d *Discovery) skip(path, reason string) {
+	d.Skipped = append(d.Skipped, Skipped{Path: path, Reason: reason})
 }
 
 func expandHome(path string) (string, error) {
-	if path != "~" && !strings.HasPrefix(filepath.ToSlash(path), "~/") {
+	startsAtHome := path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/")
+	if !startsAtHome {
 		return path, nil
 	}
 	home, err := os.UserHomeDir()

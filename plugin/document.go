@@ -27,15 +27,30 @@ type object struct {
 // readText reads a document, which must be UTF-8 or carry a byte-order mark.
 func readText(fsys fs.FS, file, rule string) ([]byte, *Finding) {
 	data, err := text.ReadFS(fsys, file)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
 	if err != nil {
-		return nil, &Finding{Level: Error, Rule: rule, File: file, Message: "cannot be read: " + err.Error(), Fix: "make it a readable text file inside the plugin"}
+		// The finding already names the file, so only the cause is kept.
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathErr.Err
+		}
+		return nil, &Finding{
+			Level:   Error,
+			Rule:    rule,
+			File:    file,
+			Message: "cannot be read: " + err.Error(),
+			Fix:     "make it a readable text file inside the plugin",
+		}
 	}
 	if !utf8.Valid(data) {
-		line := 1 + slices.IndexFunc(bytes.Split(data, []byte("\n")), func(line []byte) bool { return !utf8.Valid(line) })
-		return nil, &Finding{Level: Error, Rule: rule, File: file, Line: line, Message: "is not UTF-8", Fix: "save it as UTF-8"}
+		lines := bytes.Split(data, []byte("\n"))
+		firstInvalid := slices.IndexFunc(lines, func(line []byte) bool { return !utf8.Valid(line) })
+		return nil, &Finding{
+			Level:   Error,
+			Rule:    rule,
+			File:    file,
+			Line:    firstInvalid + 1,
+			Message: "is not UTF-8",
+			Fix:     "save it as UTF-8",
+		}
 	}
 	return data, nil
 }
@@ -50,23 +65,48 @@ func readObject(fsys fs.FS, file, rule string) object {
 	}
 	err := json.Unmarshal(data, &o.members)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line := 1 + bytes.Count(data[:max(syntax.Offset-1, 0)], []byte("\n"))
-		*o.findings = Findings{{Level: Error, Rule: "json", File: file, Line: line, Message: "is not JSON: " + err.Error(), Fix: "correct the syntax"}}
-	} else if o.members == nil {
+		// The offset includes the offending byte, which may itself be a line feed.
+		before := data[:max(syntax.Offset-1, 0)]
+		*o.findings = Findings{{
+			Level:   Error,
+			Rule:    "json",
+			File:    file,
+			Line:    1 + bytes.Count(before, []byte("\n")),
+			Message: "is not JSON: " + err.Error(),
+			Fix:     "correct the syntax",
+		}}
+		return o
+	}
+	if o.members == nil {
 		o.report(Error, "", "does not hold a JSON object", "write it as { … }")
 	}
 	return o
 }
 
+// path gives the dotted path of a member within the file.
 func (o object) path(key string) string { return strings.Trim(o.field+"."+key, ".") }
 
+// report records a finding about a member, or about the object itself if key is empty.
 func (o object) report(level Level, key, message, fix string) {
-	*o.findings = append(*o.findings, Finding{Level: level, Rule: o.rule, File: o.file, Field: o.path(key), Message: message, Fix: fix})
+	*o.findings = append(*o.findings, Finding{
+		Level:   level,
+		Rule:    o.rule,
+		File:    o.file,
+		Field:   o.path(key),
+		Message: message,
+		Fix:     fix,
+	})
 }
 
 func (o object) keys() []string { return slices.Sorted(maps.Keys(o.members)) }
 
 func (o object) has(key string) bool { return o.members[key] != nil }
+
+func (o object) isString(key string) bool { return o.startsWith(key, '"') }
+func (o object) isList(key string) bool   { return o.startsWith(key, '[') }
+func (o object) isObject(key string) bool { return o.startsWith(key, '{') }
+func (o object) isFalse(key string) bool  { return o.startsWith(key, 'f') }
+func (o object) isNull(key string) bool   { return o.startsWith(key, 'n') }
 
 // startsWith tells a member's JSON type by its first byte.
 func (o object) startsWith(key string, first byte) bool {
@@ -78,7 +118,8 @@ func (o object) decode(key string, value any, want string) bool {
 	if !o.has(key) {
 		return false
 	}
-	if o.startsWith(key, 'n') || json.Unmarshal(o.members[key], value) != nil {
+	// Unmarshal accepts null for every type, so null needs a check of its own.
+	if o.isNull(key) || json.Unmarshal(o.members[key], value) != nil {
 		o.report(Error, key, "has the wrong type", "write it as "+want)
 		return false
 	}
@@ -90,16 +131,19 @@ func (o object) text(key string) (value string) {
 	return value
 }
 
+// required reads a string that must not be empty. A member of another type is reported only once.
 func (o object) required(key string) string {
 	before := len(*o.findings)
 	value := o.text(key)
-	if value == "" && len(*o.findings) == before {
+	alreadyReported := len(*o.findings) > before
+	if value == "" && !alreadyReported {
 		o.report(Error, key, "is missing or empty", fmt.Sprintf("set %q", key))
 	}
 	return value
 }
 
 func (o object) list(key string) (values []string) {
+	// The items are pointers, so that null can be told from an empty string.
 	var items []*string
 	if !o.decode(key, &items, "a list of strings") {
 		return nil
@@ -116,12 +160,13 @@ func (o object) list(key string) (values []string) {
 
 // textOrList reads a member that is one string or several.
 func (o object) textOrList(key string) []string {
-	if o.startsWith(key, '"') {
+	if o.isString(key) {
 		return []string{o.text(key)}
 	}
 	return o.list(key)
 }
 
+// child reads a member that is an object. Its faults go to the findings of its parent.
 func (o object) child(key string) object {
 	child := object{file: o.file, field: o.path(key), rule: o.rule, findings: o.findings}
 	o.decode(key, &child.members, "an object")
@@ -130,15 +175,16 @@ func (o object) child(key string) object {
 
 // table reads an object of strings.
 func (o object) table(key string) map[string]string {
-	child, values := o.child(key), map[string]string{}
+	child := o.child(key)
+	values := map[string]string{}
 	for _, name := range child.keys() {
 		values[name] = child.text(name)
 	}
 	return values
 }
 
-// only reports each member that is not one of known.
-func (o object) only(level Level, known ...string) {
+// allowOnly reports each member that is not one of known.
+func (o object) allowOnly(level Level, known ...string) {
 	for _, key := range o.keys() {
 		if !slices.Contains(known, key) {
 			o.report(level, key, "is not a known field", "use only "+strings.Join(known, ", "))
@@ -146,8 +192,12 @@ func (o object) only(level Level, known ...string) {
 	}
 }
 
-// apart is the same object with findings of its own, so that its faults stay within it.
-func (o object) apart(rule string) object {
-	o.rule, o.findings = rule, new(Findings)
+// isolated is the same object with findings of its own, so that its faults stay within it.
+func (o object) isolated(rule string) object {
+	o.rule = rule
+	o.findings = new(Findings)
 	return o
 }
+
+// silent is the same object for a read whose faults are dropped.
+func (o object) silent() object { return o.isolated("") }

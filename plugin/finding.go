@@ -27,7 +27,7 @@ type Finding struct {
 	Message string `json:"message"`
 	Fix     string `json:"fix"`
 
-	cause error
+	cause error // what a ValidationError unwraps to; nil stands for ErrInvalid
 }
 
 // String gives the finding on one line, with control characters escaped.
@@ -47,11 +47,16 @@ type Findings []Finding
 
 // Err is a [*ValidationError] of the errors, and with strict of the warnings too. It is nil if there are none.
 func (all Findings) Err(strict bool) error {
-	stopping := slices.DeleteFunc(slices.Clone(all), func(f Finding) bool { return f.Level != Error && !strict })
+	var stopping Findings
+	for _, f := range all {
+		if strict || f.Level == Error {
+			stopping = append(stopping, f)
+		}
+	}
 	if len(stopping) == 0 {
 		return nil
 	}
-	return &ValidationError{stopping}
+	return &ValidationError{Findings: stopping}
 }
 
 func (all Findings) asWarnings() Findings {
@@ -80,7 +85,8 @@ func (e *ValidationError) Error() string {
 func (e *ValidationError) Unwrap() []error {
 	causes := make([]error, len(e.Findings))
 	for i, f := range e.Findings {
-		if causes[i] = f.cause; f.cause == nil {
+		causes[i] = f.cause
+		if f.cause == nil {
 			causes[i] = ErrInvalid
 		}
 	}

@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -21,6 +22,7 @@ var (
 // open, and it follows an absolute link that stays inside.
 type folder string
 
+// resolve follows links and gives the place on disk, which is always inside the folder.
 func (f folder) resolve(name string) (string, fs.FileInfo, error) {
 	if !fs.ValidPath(name) {
 		return "", nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
@@ -59,10 +61,18 @@ type selection struct {
 	files  []string
 }
 
+// shows reports whether name is the root, a selected file, or a folder above one.
 func (s selection) shows(name string) bool {
-	_, isFile := slices.BinarySearch(s.files, name)
-	next, _ := slices.BinarySearch(s.files, name+"/")
-	return isFile || name == "." || next < len(s.files) && strings.HasPrefix(s.files[next], name+"/")
+	if name == "." {
+		return true
+	}
+	if _, isFile := slices.BinarySearch(s.files, name); isFile {
+		return true
+	}
+	// If the folder holds any selected file, one of them is the first to sort after its prefix.
+	prefix := name + "/"
+	next, _ := slices.BinarySearch(s.files, prefix)
+	return next < len(s.files) && strings.HasPrefix(s.files[next], prefix)
 }
 
 func (s selection) Stat(name string) (fs.FileInfo, error) {
@@ -84,37 +94,73 @@ func (s selection) ReadDir(name string) ([]fs.DirEntry, error) {
 		return nil, err
 	}
 	entries, err := fs.ReadDir(s.folder, name)
-	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !s.shows(path.Join(name, e.Name())) }), err
+	isHidden := func(e fs.DirEntry) bool { return !s.shows(path.Join(name, e.Name())) }
+	return slices.DeleteFunc(entries, isHidden), err
 }
 
 // listFiles gives the sorted files under dir. It follows links, except round a loop, and leaves out .git.
 func listFiles(fsys fs.FS, dir string) ([]string, error) {
-	var files []string
-	var walk func(dir string, parents []fs.FileInfo) error
-	walk = func(dir string, parents []fs.FileInfo) error {
-		entries, err := fs.ReadDir(fsys, dir)
-		for _, entry := range entries {
-			name := path.Join(dir, entry.Name())
-			if entry.Name() == ".git" {
-				continue
-			} else if entry.Type().IsRegular() {
-				files = append(files, name)
-			} else if info, err := fs.Stat(fsys, name); err != nil {
-				continue
-			} else if info.Mode().IsRegular() {
-				files = append(files, name)
-			} else if info.IsDir() && !slices.ContainsFunc(parents, func(p fs.FileInfo) bool { return os.SameFile(p, info) }) {
-				if err := walk(name, append(parents, info)); err != nil {
-					return err
-				}
-			}
-		}
-		return err
-	}
 	top, err := fs.Stat(fsys, dir)
-	if err == nil {
-		err = walk(dir, []fs.FileInfo{top})
+	if err != nil {
+		return nil, err
 	}
-	slices.Sort(files)
-	return files, err
+	l := fileLister{fsys: fsys}
+	err = l.walk(dir, []fs.FileInfo{top})
+	slices.Sort(l.files)
+	return l.files, err
+}
+
+type fileLister struct {
+	fsys  fs.FS
+	files []string
+}
+
+// walk adds the files under dir. Parents are dir and the folders above it, by which a loop is seen.
+// The entries that were read before an error are still added.
+func (l *fileLister) walk(dir string, parents []fs.FileInfo) error {
+	entries, readErr := fs.ReadDir(l.fsys, dir)
+	for _, entry := range entries {
+		if entry.Name() == ".git" {
+			continue
+		}
+		name := path.Join(dir, entry.Name())
+		// The entry's own type saves a Stat for each plain file.
+		if entry.Type().IsRegular() {
+			l.files = append(l.files, name)
+			continue
+		}
+		info, err := fs.Stat(l.fsys, name)
+		if err != nil {
+			// A link that is broken or leaves the plugin is not one of its files.
+			continue
+		}
+		if info.Mode().IsRegular() {
+			l.files = append(l.files, name)
+			continue
+		}
+		isLoop := slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) })
+		if !info.IsDir() || isLoop {
+			continue
+		}
+		if err := l.walk(name, append(parents, info)); err != nil {
+			return err
+		}
+	}
+	return readErr
+}
+
+// head gives the first bytes of a file, undecoded, or fewer if it cannot be read.
+func head(fsys fs.FS, file string, size int64) string {
+	f, err := fsys.Open(file)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	data, _ := io.ReadAll(io.LimitReader(f, size))
+	return string(data)
+}
+
+// hasByteOrderMark knows the marks of UTF-8 and of both orders of UTF-16 by their first two bytes.
+func hasByteOrderMark(fsys fs.FS, file string) bool {
+	return slices.Contains([]string{"\xef\xbb", "\xff\xfe", "\xfe\xff"}, head(fsys, file, 2))
 }

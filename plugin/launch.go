@@ -39,7 +39,7 @@ type LaunchOptions struct {
 var (
 	portablePlaceholder = lazy.Regexp(`\$\{PLUGIN_(ROOT|DATA)\}`)
 	nativePlaceholder   = lazy.Regexp(`\$\{(\w+)(:-[^}]*)?\}`)
-	ownVariable         = lazy.Regexp(`^(?:CLAUDE_|CODEX_|CURSOR_|COPILOT_)?PLUGIN_(ROOT|DATA)$`)
+	folderVariable      = lazy.Regexp(`^(?:CLAUDE_|CODEX_|CURSOR_|COPILOT_)?PLUGIN_(ROOT|DATA)$`)
 )
 
 // Resolve works out how to start a stdio server, and starts nothing.
@@ -54,72 +54,99 @@ func (c *MCP) Resolve(name string, opts LaunchOptions) (Launch, error) {
 	}
 	server, ok := found.(StdioServer)
 	if !ok {
-		return Launch{}, fmt.Errorf("MCP server %q is remote, so there is nothing to start; a client connects to it", name)
+		return Launch{}, fmt.Errorf(
+			"MCP server %q is remote, so there is nothing to start; a client connects to it", name)
 	}
 	if opts.DataDir == "" {
 		return Launch{}, fault.New(fault.Usage, "MCP server %q needs a data folder", name)
 	}
-	data, err := portable.Resolve(opts.DataDir)
+	dataDir, err := portable.Resolve(opts.DataDir)
 	if err != nil {
 		return Launch{}, err
 	}
-	own := map[string]string{"ROOT": c.plugin.Root, "DATA": data}
+	return c.resolveStdio(server, dataDir, opts.BaseEnv)
+}
+
+func (c *MCP) resolveStdio(server StdioServer, dataDir string, baseEnv []string) (Launch, error) {
+	root := c.plugin.Root
 	launch := Launch{Command: server.Command, Args: []string{}, Env: map[string]string{}}
-	for _, pair := range opts.BaseEnv {
-		if key, value, _ := strings.Cut(pair, "="); key != "" {
+	for _, pair := range baseEnv {
+		key, value, _ := strings.Cut(pair, "=")
+		if key != "" {
 			launch.setenv(key, value)
 		}
 	}
-	expand := c.expander(own, maps.Clone(launch.Env))
+	// The environment is copied, so that placeholders never see the server's own variables.
+	vars := variables{layout: c.layout, root: root, dataDir: dataDir, base: maps.Clone(launch.Env)}
+
 	for _, arg := range server.Args {
-		launch.Args = append(launch.Args, expand(arg))
+		launch.Args = append(launch.Args, vars.expand(arg))
 	}
 	for _, key := range slices.Sorted(maps.Keys(server.Env)) {
-		launch.setenv(key, expand(server.Env[key]))
+		launch.setenv(key, vars.expand(server.Env[key]))
 	}
-	for key, value := range own {
-		launch.setenv("PLUGIN_"+key, value)
-		if c.layout != AgentPlugins {
-			launch.setenv("CLAUDE_PLUGIN_"+key, value)
-		}
+	// The plugin's folders are set last, so that neither the host nor the server can replace them.
+	launch.setenv("PLUGIN_ROOT", root)
+	launch.setenv("PLUGIN_DATA", dataDir)
+	if c.layout != AgentPlugins {
+		launch.setenv("CLAUDE_PLUGIN_ROOT", root)
+		launch.setenv("CLAUDE_PLUGIN_DATA", dataDir)
 	}
 
-	if strings.HasPrefix(server.Command, "./") {
-		launch.Command, err = confine(server, "command", own["ROOT"], server.Command)
-	} else if c.layout != AgentPlugins {
-		launch.Command = expand(server.Command)
+	var err error
+	switch {
+	case strings.HasPrefix(server.Command, "./"):
+		launch.Command, err = confine(server, "command", root, server.Command)
+		if err != nil {
+			return Launch{}, err
+		}
+	case c.layout != AgentPlugins:
+		launch.Command = vars.expand(server.Command)
 	}
-	if err != nil {
-		return Launch{}, err
+
+	cwdRoot := root
+	firstSegment, _, _ := strings.Cut(server.Cwd, "/")
+	if strings.HasSuffix(firstSegment, "PLUGIN_DATA}") {
+		cwdRoot = dataDir
 	}
-	within := own["ROOT"]
-	if first, _, _ := strings.Cut(server.Cwd, "/"); strings.HasSuffix(first, "PLUGIN_DATA}") {
-		within = data
-	}
-	launch.Cwd, err = confine(server, "cwd", within, expand(server.Cwd))
+	launch.Cwd, err = confine(server, "cwd", cwdRoot, vars.expand(server.Cwd))
 	return launch, err
 }
 
-func (c *MCP) expander(own, base map[string]string) func(string) string {
-	placeholder := nativePlaceholder
-	if c.layout == AgentPlugins {
-		placeholder = portablePlaceholder
+// variables are the values that a server's placeholders stand for.
+type variables struct {
+	layout  Layout
+	root    string
+	dataDir string
+	base    map[string]string // the host's environment
+}
+
+// expand replaces placeholders in one pass, so a value that looks like one is left as it is.
+func (v variables) expand(s string) string {
+	if v.layout == AgentPlugins {
+		return portablePlaceholder().ReplaceAllStringFunc(s, v.valueOf)
 	}
-	return func(s string) string {
-		return placeholder().ReplaceAllStringFunc(s, func(match string) string {
-			name, fallback, hasFallback := strings.Cut(match[2:len(match)-1], ":-")
-			value, set := base[name]
-			switch ours := ownVariable().FindStringSubmatch(name); {
-			case ours != nil:
-				return own[ours[1]]
-			case hasFallback && value == "":
-				return fallback
-			case set:
-				return value
-			}
-			return match
-		})
+	return nativePlaceholder().ReplaceAllStringFunc(s, v.valueOf)
+}
+
+// valueOf gives the value of ${NAME} or ${NAME:-default}, or the placeholder itself if it has none.
+func (v variables) valueOf(placeholder string) string {
+	inner := placeholder[len("${") : len(placeholder)-len("}")]
+	name, fallback, hasFallback := strings.Cut(inner, ":-")
+	if match := folderVariable().FindStringSubmatch(name); match != nil {
+		if match[1] == "ROOT" {
+			return v.root
+		}
+		return v.dataDir
 	}
+	value, isSet := v.base[name]
+	if hasFallback && value == "" {
+		return fallback
+	}
+	if isSet {
+		return value
+	}
+	return placeholder
 }
 
 // setenv follows the system's rule on whether names differ by letter case.
@@ -132,14 +159,19 @@ func (l Launch) setenv(name, value string) {
 
 // confine gives path, taken from root if it is relative, provided that it stays inside root once links are followed.
 func confine(server StdioServer, field, root, path string) (string, error) {
-	if path = filepath.FromSlash(path); !filepath.IsAbs(path) {
+	path = filepath.FromSlash(path)
+	if !filepath.IsAbs(path) {
 		path = filepath.Join(root, path)
 	}
 	resolved, err := portable.Resolve(path)
 	if err == nil && !portable.Inside(root, resolved) {
 		err = Findings{{
-			Level: Error, Rule: "mcp-server", File: server.File, Field: "mcpServers." + server.Name + "." + field,
-			Message: "leaves " + root, Fix: "name a path inside it",
+			Level:   Error,
+			Rule:    "mcp-server",
+			File:    server.File,
+			Field:   "mcpServers." + server.Name + "." + field,
+			Message: "leaves " + root,
+			Fix:     "name a path inside it",
 		}}.Err(true)
 	}
 	return filepath.Clean(path), err

@@ -15,26 +15,39 @@ type LoadOptions struct {
 // Trusts reports whether the folder, once links are followed, is under a trusted path.
 func (o LoadOptions) Trusts(dir string) bool {
 	dir, err := portable.Resolve(dir)
-	return err == nil && slices.ContainsFunc(o.Trusted, func(trusted string) bool {
-		trusted, err := expandHome(trusted)
-		if err != nil || trusted == "" {
-			return false
+	if err != nil {
+		return false
+	}
+	for _, trusted := range o.Trusted {
+		// An empty path would resolve to the working folder, and so trust all that is under it.
+		if trusted == "" {
+			continue
 		}
-		trusted, err = portable.Resolve(trusted)
-		return err == nil && portable.Inside(trusted, dir)
-	})
+		expanded, err := expandHome(trusted)
+		if err != nil {
+			continue
+		}
+		resolved, err := portable.Resolve(expanded)
+		if err == nil && portable.Inside(resolved, dir) {
+			return true
+		}
+	}
+	return false
 }
 
 // Load opens a folder for use: its manifest must be valid and its file hashes must hold.
 func Load(dir string, opts LoadOptions) (*Plugin, error) {
 	p, err := Open(dir)
-	if err == nil {
-		_, err = p.Manifest()
-	}
-	if err == nil && !opts.Trusts(p.Root) {
-		err = p.CheckHashes()
-	}
 	if err != nil {
+		return nil, err
+	}
+	if _, err := p.Manifest(); err != nil {
+		return nil, err
+	}
+	if opts.Trusts(p.Root) {
+		return p, nil
+	}
+	if err := p.CheckHashes(); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -88,14 +101,18 @@ type Override struct {
 // Load loads each folder. One that fails is recorded, and the rest still load.
 func (m *Manager) Load(dirs ...string) {
 	for _, dir := range dirs {
-		p, err := Load(dir, m.Options)
-		if err == nil {
-			err = m.Add(p)
-		}
-		if err != nil {
-			m.status.Failed = append(m.status.Failed, Failure{dir, err.Error(), err})
+		if err := m.loadOne(dir); err != nil {
+			m.status.Failed = append(m.status.Failed, Failure{Root: dir, Reason: err.Error(), Err: err})
 		}
 	}
+}
+
+func (m *Manager) loadOne(dir string) error {
+	p, err := Load(dir, m.Options)
+	if err != nil {
+		return err
+	}
+	return m.Add(p)
 }
 
 // Add takes a plugin that is already loaded or located. It loads the layout that names the plugin.
@@ -104,38 +121,74 @@ func (m *Manager) Add(p *Plugin) error {
 	if err != nil {
 		return err
 	}
-	name, _ := p.Name()
-	parts := p.readParts(manifest)
-	skipped := append(Findings{}, slices.Concat(parts.mcp.broken, parts.mcp.Issues)...)
-	// Section 7.1 of Agent Plugins has a client skip a skill that does not conform.
-	parts.skills = slices.DeleteFunc(parts.skills, func(s *Skill) bool {
-		if manifest.Layout != AgentPlugins {
-			return false
-		}
-		faults := slices.DeleteFunc(s.Issues(), func(f Finding) bool { return f.Rule == ruleExtraKey || f.Rule == "skill-bom" })
-		skipped = append(skipped, faults...)
-		return len(faults) > 0
-	})
-	for _, c := range unique(parts.components(), func(c Component) string { return string(c.Kind) + " " + c.Name }) {
-		m.put(Asset{c, name, p.Root}, c.Kind != KindHook || manifest.Layout == Agentix)
+	name, err := p.Name()
+	if err != nil {
+		return err
 	}
-	m.status.Loaded = append(m.status.Loaded, Loaded{name, manifest.Version, p.Root, skipped, p})
+	parts := p.readParts(manifest)
+
+	// The list is never nil, so that JSON shows [] and not null.
+	skipped := Findings{}
+	skipped = append(skipped, parts.mcp.broken...)
+	skipped = append(skipped, parts.mcp.Issues...)
+	// Section 7.1 of Agent Plugins has a client skip a skill that does not conform.
+	if manifest.Layout == AgentPlugins {
+		conforming, faults := conformingSkills(parts.skills)
+		parts.skills = conforming
+		skipped = append(skipped, faults...)
+	}
+
+	components := unique(parts.components(), func(c Component) string { return string(c.Kind) + " " + c.Name })
+	for _, c := range components {
+		asset := Asset{Component: c, Plugin: name, Root: p.Root}
+		// A client's hooks are named for their event and add up, so they override nothing.
+		isClientHook := c.Kind == KindHook && manifest.Layout != Agentix
+		if isClientHook {
+			m.status.Assets = append(m.status.Assets, asset)
+		} else {
+			m.addOrOverride(asset)
+		}
+	}
+	m.status.Loaded = append(m.status.Loaded, Loaded{
+		Name:    name,
+		Version: manifest.Version,
+		Root:    p.Root,
+		Skipped: skipped,
+		Plugin:  p,
+	})
 	return nil
 }
 
-// put adds an asset. A client's hooks are named for their event and add up, so they override nothing.
-func (m *Manager) put(asset Asset, overrides bool) {
-	at := slices.IndexFunc(m.status.Assets, func(a Asset) bool { return a.Kind == asset.Kind && a.Name == asset.Name })
-	if at < 0 || !overrides {
+// conformingSkills gives the skills that may load, and the faults of the others.
+func conformingSkills(skills []*Skill) (conforming []*Skill, faults Findings) {
+	isTolerated := func(f Finding) bool { return f.Rule == ruleSkillExtraField || f.Rule == ruleSkillBOM }
+	for _, skill := range skills {
+		issues := slices.DeleteFunc(skill.Issues(), isTolerated)
+		if len(issues) == 0 {
+			conforming = append(conforming, skill)
+		}
+		faults = append(faults, issues...)
+	}
+	return conforming, faults
+}
+
+// addOrOverride adds an asset, in place of an earlier one of the same kind and name if there is one.
+func (m *Manager) addOrOverride(asset Asset) {
+	at := slices.IndexFunc(m.status.Assets, func(a Asset) bool { return a.sameKindAndName(asset.Component) })
+	if at < 0 {
 		m.status.Assets = append(m.status.Assets, asset)
 		return
 	}
-	m.status.Overrides = append(m.status.Overrides, Override{m.status.Assets[at], asset})
+	m.status.Overrides = append(m.status.Overrides, Override{Earlier: m.status.Assets[at], Later: asset})
 	m.status.Assets[at] = asset
 }
 
 // Status says what loaded, what failed and what overrode what.
 func (m *Manager) Status() Status {
-	s := m.status
-	return Status{slices.Clone(s.Loaded), slices.Clone(s.Failed), slices.Clone(s.Assets), slices.Clone(s.Overrides)}
+	return Status{
+		Loaded:    slices.Clone(m.status.Loaded),
+		Failed:    slices.Clone(m.status.Failed),
+		Assets:    slices.Clone(m.status.Assets),
+		Overrides: slices.Clone(m.status.Overrides),
+	}
 }

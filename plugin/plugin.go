@@ -55,15 +55,19 @@ func Open(dir string) (*Plugin, error) {
 	if err != nil {
 		return nil, err
 	}
-	if info, err := os.Stat(root); errors.Is(err, fs.ErrNotExist) {
+	info, err := os.Stat(root)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.New(ErrNotFound, "there is no folder %s", dir)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
-	} else if !info.IsDir() {
+	}
+	if !info.IsDir() {
 		return nil, fault.New(ErrNotFound, "%s is a file; name the plugin's folder", dir)
 	}
 	p := New(folder(root), root)
-	if !p.hasMarker() && len(p.skillsIn("skills")) == 0 {
+	isPlugin := p.hasMarker() || len(p.skillsIn("skills")) > 0
+	if !isPlugin {
 		return nil, p.notAPlugin()
 	}
 	return p, nil
@@ -72,7 +76,7 @@ func Open(dir string) (*Plugin, error) {
 // Select views only the given slash-separated files of the folder root, which is absolute and resolved.
 func Select(root string, files []string) *Plugin {
 	files = slices.Sorted(slices.Values(files))
-	p := New(selection{folder(root), files}, root)
+	p := New(selection{folder: folder(root), files: files}, root)
 	p.files = func() ([]string, error) { return files, nil }
 	return p
 }

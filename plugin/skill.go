@@ -56,7 +56,8 @@ func (p *Plugin) Skill(name string) (*Skill, error) {
 }
 
 func noSuch(kind, name string, names []string) error {
-	return fault.New(ErrNotFound, "the plugin has no %s %q; it has: %s", kind, name, text.Line(cmp.Or(strings.Join(names, ", "), "none")))
+	available := cmp.Or(strings.Join(names, ", "), "none")
+	return fault.New(ErrNotFound, "the plugin has no %s %q; it has: %s", kind, name, text.Line(available))
 }
 
 func (p *Plugin) findSkills() ([]*Skill, error) {
@@ -81,7 +82,8 @@ func (p *Plugin) skillsIn(dir string) (skills []*Skill) {
 // isSkill reads the folder, since the name must be exact even where the file system ignores case.
 func (p *Plugin) isSkill(dir string) bool {
 	entries, _ := fs.ReadDir(p.fsys, dir)
-	return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == skillFile }) && p.isFile(path.Join(dir, skillFile))
+	hasExactName := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == skillFile })
+	return hasExactName && p.isFile(path.Join(dir, skillFile))
 }
 
 func (p *Plugin) newSkill(dir string) *Skill {
@@ -104,10 +106,12 @@ func (s *Skill) Files() ([]string, error) {
 
 // File gives the place on disk of one of the skill's [Skill.Files].
 func (s *Skill) File(name string) (string, error) {
-	if file := path.Join(s.Dir, name); fs.ValidPath(path.Clean(name)) && s.plugin.isFile(file) {
-		return s.plugin.Path(file), nil
+	file := path.Join(s.Dir, name)
+	staysInSkill := fs.ValidPath(path.Clean(name))
+	if !staysInSkill || !s.plugin.isFile(file) {
+		return "", fault.New(ErrNotFound, "skill %q has no file %q", s.Name, name)
 	}
-	return "", fault.New(ErrNotFound, "skill %q has no file %q", s.Name, name)
+	return s.plugin.Path(file), nil
 }
 
 // Document reads SKILL.md, once. It checks the encoding and the --- lines, not the YAML between them.
@@ -117,6 +121,7 @@ func (s *Skill) file() string { return path.Join(s.Dir, skillFile) }
 
 var frontmatter = lazy.Regexp(`(?ms)\A---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\z)`)
 
+// readDocument fails only with a [*ValidationError].
 func (s *Skill) readDocument() (*SkillDocument, error) {
 	data, unreadable := readText(s.plugin.fsys, s.file(), "skill-frontmatter")
 	if unreadable != nil {
@@ -126,10 +131,13 @@ func (s *Skill) readDocument() (*SkillDocument, error) {
 	match := frontmatter().FindStringSubmatch(source)
 	if match == nil {
 		return nil, Findings{{
-			Level: Error, Rule: "skill-frontmatter", File: s.file(), Line: 1,
+			Level:   Error,
+			Rule:    "skill-frontmatter",
+			File:    s.file(),
+			Line:    1,
 			Message: "has no frontmatter between two --- lines, so Codex and Copilot drop the skill",
 			Fix:     "start the file with ---, a name, a description and ---",
 		}}.Err(true)
 	}
-	return &SkillDocument{source, match[1], source[len(match[0]):]}, nil
+	return &SkillDocument{Source: source, Frontmatter: match[1], Body: source[len(match[0]):]}, nil
 }

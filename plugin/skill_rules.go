@@ -3,8 +3,6 @@ package plugin
 import (
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,10 +19,24 @@ var (
 	yamlLine    = lazy.Regexp(`line (\d+): `)
 )
 
+// These rules do not stop a [Manager] from loading a skill.
+const (
+	ruleSkillExtraField = "skill-extra-field"
+	ruleSkillBOM        = "skill-bom"
+)
+
+// A textField is the rule for a field of the frontmatter that holds text.
+type textField struct {
+	key       string
+	required  bool
+	maxLength int    // in characters, or 0 for any length
+	droppedBy string // the client that is known to drop a skill whose value is too long
+}
+
 // skillHeader is a skill's parsed frontmatter, with the faults found in it.
 type skillHeader struct {
 	file     string
-	fields   map[string]yaml.Node
+	fields   map[string]yaml.Node // nil if the frontmatter cannot be parsed
 	findings Findings
 }
 
@@ -33,34 +45,32 @@ type skillHeader struct {
 func (s *Skill) Issues() Findings {
 	h := s.header()
 	if hasByteOrderMark(s.plugin.fsys, s.file()) {
-		h.report("skill-bom", "", "starts with a byte-order mark, so Codex drops the skill", "save it as UTF-8 without the mark")
+		h.report(ruleSkillBOM, "",
+			"starts with a byte-order mark, so Codex drops the skill",
+			"save it as UTF-8 without the mark")
 	}
 	if h.fields == nil {
 		return h.findings
 	}
-	if name := h.text("name", true, 64, ""); name != "" && !skillName().MatchString(name) {
-		h.report("skill-name", "name", fmt.Sprintf("%q is not a valid skill name", name), "use lowercase letters and digits, joined by single hyphens")
-	} else if name != "" && name != s.Name && s.Dir != "." {
-		h.report("skill-name", "name", fmt.Sprintf("%q differs from its folder, %q", name, s.Name), "rename one of them")
-	}
-	h.text("description", true, 1024, ", so Copilot drops the skill")
-	h.text("compatibility", false, 500, "")
-	h.text("license", false, 0, "")
-	h.text("allowed-tools", false, 0, "")
-	if node, ok := h.fields["metadata"]; ok && node.Decode(new(map[string]string)) != nil {
-		h.report("skill-metadata", "metadata", "is not a map of strings", "give each key one line of text")
-	}
+	h.checkName(s)
+	h.checkText(textField{key: "description", required: true, maxLength: 1024, droppedBy: "Copilot"})
+	h.checkText(textField{key: "compatibility", maxLength: 500})
+	h.checkText(textField{key: "license"})
+	h.checkText(textField{key: "allowed-tools"})
+	h.checkMetadata()
 	for key := range h.fields {
 		if !slices.Contains(skillFields, key) {
-			h.report(ruleExtraKey, key, "is not an Agent Skills field", "move it under metadata, unless a client needs it here")
+			h.report(ruleSkillExtraField, key,
+				"is not an Agent Skills field",
+				"move it under metadata, unless a client needs it here")
 		}
 	}
+	// The fields come from a map, so only sorting gives the findings a fixed order.
 	slices.SortStableFunc(h.findings, func(a, b Finding) int { return strings.Compare(a.Field, b.Field) })
 	return h.findings
 }
 
-const ruleExtraKey = "skill-extra-field"
-
+// header parses the frontmatter afresh, so the caller may add findings to the result.
 func (s *Skill) header() *skillHeader {
 	h := &skillHeader{file: s.file()}
 	doc, err := s.Document()
@@ -69,64 +79,126 @@ func (s *Skill) header() *skillHeader {
 		return h
 	}
 	// The line feed stands for the first ---, so that lines count as in the file.
+	source := []byte("\n" + doc.Frontmatter)
 	fields := map[string]yaml.Node{}
-	if err := yaml.Unmarshal([]byte("\n"+doc.Frontmatter), &fields); err != nil {
-		cause := strings.Join(strings.Fields(yamlLine().ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "")), " ")
-		h.report("skill-yaml", "", "the frontmatter is not valid YAML ("+cause+"), so Copilot drops the skill", `quote any value that holds ": "`)
-		if line := yamlLine().FindStringSubmatch(err.Error()); line != nil {
-			h.findings[0].Line, _ = strconv.Atoi(line[1])
-		}
+	if err := yaml.Unmarshal(source, &fields); err != nil {
+		line, cause := splitYAMLError(err)
+		h.findings = Findings{{
+			Level:   Warning,
+			Rule:    "skill-yaml",
+			File:    h.file,
+			Line:    line,
+			Message: "the frontmatter is not valid YAML (" + cause + "), so Copilot drops the skill",
+			Fix:     `quote any value that holds ": "`,
+		}}
 		return h
 	}
 	h.fields = fields
 	return h
 }
 
-func (h *skillHeader) report(rule, key, message, fix string) {
-	h.findings = append(h.findings, Finding{Level: Warning, Rule: rule, File: h.file, Line: max(h.fields[key].Line, 1), Field: key, Message: message, Fix: fix})
+// splitYAMLError gives an error's line number, or 1 if it has none, and its cause on one line.
+// It reads the message because the YAML package has no field for either.
+func splitYAMLError(err error) (line int, cause string) {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	line = 1
+	if match := yamlLine().FindStringSubmatch(message); match != nil {
+		line, _ = strconv.Atoi(match[1])
+	}
+	words := strings.Fields(yamlLine().ReplaceAllString(message, ""))
+	return line, strings.Join(words, " ")
 }
 
-// text reads and checks a field of at most limit characters, or of any length if that is 0.
-func (h *skillHeader) text(key string, required bool, limit int, consequence string) string {
-	node, present := h.fields[key]
-	var value string
-	switch {
-	case !present && !required:
-	case present && node.Decode(&value) != nil:
-		h.report("skill-"+key, key, "is not text", "write it as one string")
-	case strings.TrimSpace(value) == "":
-		h.report("skill-"+key, key, "is missing or empty", "give it a value")
-	case limit > 0 && utf8.RuneCountInString(value) > limit:
-		h.report("skill-"+key, key, fmt.Sprintf("is longer than %d characters%s", limit, consequence), "shorten it")
+// report records a warning at the line of a field, or at the first line if there is no such field.
+func (h *skillHeader) report(rule, key, message, fix string) {
+	h.findings = append(h.findings, Finding{
+		Level:   Warning,
+		Rule:    rule,
+		File:    h.file,
+		Line:    max(h.fields[key].Line, 1),
+		Field:   key,
+		Message: message,
+		Fix:     fix,
+	})
+}
+
+func (h *skillHeader) checkName(s *Skill) {
+	name := h.checkText(textField{key: "name", required: true, maxLength: 64})
+	if name == "" {
+		return
 	}
+	if !skillName().MatchString(name) {
+		h.report("skill-name", "name",
+			fmt.Sprintf("%q is not a valid skill name", name),
+			"use lowercase letters and digits, joined by single hyphens")
+		return
+	}
+	// A skill that is the whole plugin may be unpacked into a folder of any name.
+	isWholePlugin := s.Dir == "."
+	if !isWholePlugin && name != s.Name {
+		h.report("skill-name", "name",
+			fmt.Sprintf("%q differs from its folder, %q", name, s.Name),
+			"rename one of them")
+	}
+}
+
+func (h *skillHeader) checkMetadata() {
+	node, present := h.fields["metadata"]
+	if !present {
+		return
+	}
+	var metadata map[string]string
+	if err := node.Decode(&metadata); err != nil {
+		h.report("skill-metadata", "metadata", "is not a map of strings", "give each key one line of text")
+	}
+}
+
+// checkText reports a field that breaks its rule, and gives the field's value.
+func (h *skillHeader) checkText(field textField) string {
+	node, present := h.fields[field.key]
+	if !present && !field.required {
+		return ""
+	}
+	rule := "skill-" + field.key
+	var value string
+	if present {
+		if err := node.Decode(&value); err != nil {
+			h.report(rule, field.key, "is not text", "write it as one string")
+			return value
+		}
+	}
+	if strings.TrimSpace(value) == "" {
+		h.report(rule, field.key, "is missing or empty", "give it a value")
+		return value
+	}
+	tooLong := field.maxLength > 0 && utf8.RuneCountInString(value) > field.maxLength
+	if !tooLong {
+		return value
+	}
+	message := fmt.Sprintf("is longer than %d characters", field.maxLength)
+	if field.droppedBy != "" {
+		message += ", so " + field.droppedBy + " drops the skill"
+	}
+	h.report(rule, field.key, message, "shorten it")
 	return value
 }
 
 // asManifest describes a plugin that is one skill.
 func (s *Skill) asManifest() *Manifest {
 	h := s.header()
-	m := &Manifest{Layout: SkillsOnly, File: s.file(), Description: h.fields["description"].Value, License: h.fields["license"].Value}
+	m := &Manifest{
+		Layout:      SkillsOnly,
+		File:        s.file(),
+		Description: h.fields["description"].Value,
+		License:     h.fields["license"].Value,
+	}
 	if name := h.fields["name"].Value; skillName().MatchString(name) {
 		m.Name = name
 	}
 	var metadata struct{ Version string }
-	if node := h.fields["metadata"]; node.Decode(&metadata) == nil {
+	node := h.fields["metadata"]
+	if err := node.Decode(&metadata); err == nil {
 		m.Version = metadata.Version
 	}
 	return m
-}
-
-// head gives the first bytes of a file, undecoded, or fewer if it cannot be read.
-func head(fsys fs.FS, file string, size int64) string {
-	f, err := fsys.Open(file)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	data, _ := io.ReadAll(io.LimitReader(f, size))
-	return string(data)
-}
-
-func hasByteOrderMark(fsys fs.FS, file string) bool {
-	return slices.Contains([]string{"\xef\xbb", "\xff\xfe", "\xfe\xff"}, head(fsys, file, 2))
 }
