@@ -27,15 +27,27 @@ func (f File) WriteTo(w io.Writer) (int64, error) {
 	}
 	defer source.Close()
 	n, err := pooled.Copy(w, io.LimitReader(source, f.Size))
-	if more, _ := source.Read(make([]byte, 1)); err == nil && (n < f.Size || more > 0) {
-		err = fmt.Errorf("%s changed after it was planned; try again", f.Source)
+	if err != nil {
+		return n, err
 	}
-	return n, err
+	// The copy stops at the planned size, so only one more read shows that the file has grown.
+	extra, _ := source.Read(make([]byte, 1))
+	if n < f.Size || extra > 0 {
+		return n, fmt.Errorf("%s changed after it was planned; try again", f.Source)
+	}
+	return n, nil
 }
 
 // WriteTar adds the file to an archive under prefix, with nothing that depends on time, owner or umask.
 func (f File) WriteTar(archive *tar.Writer, prefix string) error {
-	header := &tar.Header{Typeflag: tar.TypeReg, Name: prefix + f.Target, Size: f.Size, Mode: int64(f.Mode()), ModTime: time.Unix(0, 0), Format: tar.FormatPAX}
+	header := &tar.Header{
+		Typeflag: tar.TypeReg,
+		Name:     prefix + f.Target,
+		Size:     f.Size,
+		Mode:     int64(f.Mode()),
+		ModTime:  time.Unix(0, 0),
+		Format:   tar.FormatPAX,
+	}
 	if err := archive.WriteHeader(header); err != nil {
 		return err
 	}

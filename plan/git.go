@@ -11,25 +11,50 @@ import (
 	"github.com/plugship/plugship/internal/text"
 )
 
-// An ignoreFile holds rules for paths from the folder appliesTo.
-type ignoreFile struct{ path, appliesTo string }
+// An ignoreFile is a file of git's ignore rules.
+type ignoreFile struct {
+	path      string
+	appliesTo string // the folder from which its rules count paths
+}
 
 // outerIgnoreFiles lists git's ignore files outside root, weakest first.
 func outerIgnoreFiles(root string) []ignoreFile {
 	var parents []ignoreFile
 	top := root
-	for ; !exists(filepath.Join(top, ".git")); top = filepath.Dir(top) {
-		if filepath.Dir(top) == top {
-			return []ignoreFile{{globalIgnoreFile(root), root}}
+	for !exists(filepath.Join(top, ".git")) {
+		parent := filepath.Dir(top)
+		if parent == top {
+			// Outside a repository, the .gitignore files above root do not count.
+			return []ignoreFile{{path: globalIgnoreFile(root), appliesTo: root}}
 		}
-		parents = append(parents, ignoreFile{filepath.Join(filepath.Dir(top), ".gitignore"), filepath.Dir(top)})
+		parents = append(parents, ignoreFile{path: filepath.Join(parent, ".gitignore"), appliesTo: parent})
+		top = parent
 	}
 	slices.Reverse(parents)
-	// In a worktree or a submodule .git is a file that points to the real folder, which may point on.
-	gitDir := filepath.Join(top, ".git")
-	gitDir = cmp.Or(readPointer(gitDir), gitDir)
-	gitDir = cmp.Or(readPointer(filepath.Join(gitDir, "commondir")), gitDir)
-	return append([]ignoreFile{{globalIgnoreFile(top), top}, {filepath.Join(gitDir, "info", "exclude"), top}}, parents...)
+	files := []ignoreFile{
+		{path: globalIgnoreFile(top), appliesTo: top},
+		{path: filepath.Join(commonGitDir(top), "info", "exclude"), appliesTo: top},
+	}
+	return append(files, parents...)
+}
+
+// commonGitDir gives the folder that holds a repository's info/exclude. In a worktree or a
+// submodule, .git is a file that points to the real folder. A worktree's folder points in
+// turn to the one that all worktrees share.
+func commonGitDir(top string) string {
+	dir := filepath.Join(top, ".git")
+	if target := readPointer(dir); target != "" {
+		dir = target
+	}
+	if target := readPointer(filepath.Join(dir, "commondir")); target != "" {
+		dir = target
+	}
+	return dir
+}
+
+// isGitMetadata reports whether a slash-separated path is a .git or lies within one.
+func isGitMetadata(name string) bool {
+	return slices.Contains(strings.Split(name, "/"), ".git")
 }
 
 func exists(path string) bool {
@@ -37,30 +62,36 @@ func exists(path string) bool {
 	return err == nil
 }
 
+// readPointer gives the path that one of git's pointer files holds, or is empty if there is no such file.
 func readPointer(file string) string {
 	data, _ := os.ReadFile(file)
-	return from(filepath.Dir(file), strings.TrimSpace(strings.TrimPrefix(string(data), "gitdir:")))
-}
-
-// from is empty for a path that git left unset.
-func from(dir, path string) string {
-	if path == "" {
+	target := strings.TrimSpace(strings.TrimPrefix(string(data), "gitdir:"))
+	if target == "" {
 		return ""
 	}
-	return text.From(dir, path)
+	return text.From(filepath.Dir(file), target)
 }
 
 // globalIgnoreFile asks git, whose settings may come from many files, and otherwise takes its default.
 func globalIgnoreFile(dir string) string {
+	configured := strings.TrimSpace(git(dir, "config", "--path", "core.excludesFile"))
+	if configured != "" {
+		return text.From(dir, configured)
+	}
 	home, _ := os.UserHomeDir()
-	usual := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", "ignore")
-	return cmp.Or(from(dir, strings.TrimSpace(git(dir, "config", "--path", "core.excludesFile"))), usual)
+	configHome := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
+	return filepath.Join(configHome, "git", "ignore")
 }
 
+// executablesInGit gives the set of files under root that git's index marks as executable.
 func executablesInGit(root string) map[string]bool {
+	// The monitor is turned off because a repository's settings could name any program for it.
+	index := git(root, "-c", "core.fsmonitor=false", "ls-files", "--stage", "-z")
 	executable := map[string]bool{}
-	for entry := range strings.SplitSeq(git(root, "-c", "core.fsmonitor=false", "ls-files", "--stage", "-z"), "\x00") {
-		if _, name, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, "100755") {
+	// Each entry is "MODE OBJECT STAGE", a tab and the name.
+	for entry := range strings.SplitSeq(index, "\x00") {
+		details, name, _ := strings.Cut(entry, "\t")
+		if strings.HasPrefix(details, "100755") {
 			executable[name] = true
 		}
 	}

@@ -72,10 +72,15 @@ func Draft(dir string, opts Options) (*Plan, error) {
 	p.Plugin = plugin.Select(p.Root, p.Targets())
 	findings, err := p.Plugin.Validate()
 	if err != nil {
-		return nil, fmt.Errorf("%s: the files that make it a plugin are left out, so nothing would load: %v\n  remove the ignore rule, or add them with --include", dir, p.Skipped[:min(len(p.Skipped), 5)])
+		// The folder is a plugin, so the files that ship can fail to be one only through what was skipped.
+		const format = "%s: the files that make it a plugin are left out, so nothing would load: %v\n" +
+			"  remove the ignore rule, or add them with --include"
+		firstSkipped := p.Skipped[:min(len(p.Skipped), 5)]
+		return nil, fmt.Errorf(format, dir, firstSkipped)
 	}
 	secrets, err := findSecrets(p, opts.AllowSecrets)
-	p.Findings = append(append(p.Findings, secrets...), findings...)
+	p.Findings = append(p.Findings, secrets...)
+	p.Findings = append(p.Findings, findings...)
 	return p, err
 }
 
@@ -98,18 +103,27 @@ func (p *Plan) Size() (size int64) {
 
 // Without is the plan less the files at or under the given paths on disk, as with [Options].Never.
 func (p *Plan) Without(paths ...string) *Plan {
-	smaller, never := *p, neverShipped(p.Root, paths)
+	never := neverShipped(p.Root, paths)
+	smaller := *p
 	smaller.Files = slices.DeleteFunc(slices.Clone(p.Files), func(f File) bool { return never(f.Source) })
 	smaller.Plugin = plugin.Select(p.Root, smaller.Targets())
 	return &smaller
 }
 
-// neverShipped tests for those of paths that lie inside root. One that holds
-// the root, as the cache does when a pulled plugin is pushed again, is no bar.
+// neverShipped gives a test for whether a file is at or under one of paths. Only the paths
+// inside root count: one that holds the root, as the cache does when a pulled plugin is
+// pushed again, would otherwise exclude every file.
 func neverShipped(root string, paths []string) func(source string) bool {
 	var inside []string
 	for _, path := range paths {
-		if resolved, err := portable.Resolve(path); path != "" && err == nil && resolved != root && portable.Inside(root, resolved) {
+		if path == "" {
+			continue
+		}
+		resolved, err := portable.Resolve(path)
+		if err != nil {
+			continue
+		}
+		if resolved != root && portable.Inside(root, resolved) {
 			inside = append(inside, resolved)
 		}
 	}

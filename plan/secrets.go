@@ -2,10 +2,8 @@ package plan
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -13,7 +11,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"unicode"
 
 	"golang.org/x/sync/errgroup"
 
@@ -26,32 +23,73 @@ import (
 const maxSecretFile = 1 << 20
 
 var (
-	privateKey  = lazy.Regexp(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn]|[\w-]+: [^\n\\]*)*(?:[A-Za-z0-9+/=](?:\s|\\[rn])*){60,}-----END `)
-	envFile     = lazy.Regexp(`^\.env(?:$|[._-])|.\.env$`)
-	template    = lazy.Regexp(`example|sample|template|tmpl|tpl|dist|defaults|schema|\.md$`)
-	assignment  = lazy.Regexp(`(?m)^[ \t]*(?:export[ \t]+)?\w+[ \t]*=(.*)$`)
-	password    = lazy.Regexp(`(?im)^[^#;\n]*?(?:(?:_authToken|_auth|_password|password|npmAuthToken|aws_secret_access_key)[ \t]*[=: \t][ \t]*(\S+)|https?://[^:/\s]+:([^@\s]+)@)`)
-	secretName  = lazy.Regexp(`(?i)(?:token|secret|passw(?:or)?d|credentials?|authorization|cookie|(?:api|access|secret|private|license|subscription)[-_]?key|[-_]key|[-_]pat)$`)
-	knownToken  = lazy.Regexp(`\b(?:gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|sk-[\w-]{20,}|[sr]k_live_\w{16,}|xox[abprs]-[\w-]{10,}|AKIA[A-Z0-9]{16}|AIza[\w-]{35}|npm_\w{36})|://[^:/\s]+:[^@/\s]{6,}@`)
-	placeholder = lazy.Regexp(`(?i)^$|\$\{|^\$[A-Z_]+$|\{\{|<.*>|^%\w+%$|\.\.\.|…|x{4}|\*{3}|your[-_ ]|[-_ ]here$|placeholder|change[-_ ]?me|replace[-_ ]|^(?:example|dummy|todo|none|null)\b|:password@`)
-	notASecret  = lazy.Regexp(`^(?:[./~]|https?://|[A-Z]+(?:_[A-Z]+)+$|.{0,7}$)`)
+	// privateKey needs a body of some length, so that a document which only shows the armor passes.
+	// Line breaks may be escaped, as they are in a JSON string.
+	privateKey = lazy.Regexp(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----` +
+		`(?:\s|\\[rn]|[\w-]+: [^\n\\]*)*` +
+		`(?:[A-Za-z0-9+/=](?:\s|\\[rn])*){60,}` +
+		`-----END `)
+
+	envFileName  = lazy.Regexp(`^\.env(?:$|[._-])|.\.env$`)
+	templateName = lazy.Regexp(`example|sample|template|tmpl|tpl|dist|defaults|schema|\.md$`)
+
+	// assignment captures the value on a line of NAME=value.
+	assignment = lazy.Regexp(`(?m)^[ \t]*(?:export[ \t]+)?\w+[ \t]*=(.*)$`)
+
+	// password captures the value of a password setting, or the password in a URL, outside a comment.
+	password = lazy.Regexp(`(?im)^[^#;\n]*?(?:` +
+		`(?:_authToken|_auth|_password|password|npmAuthToken|aws_secret_access_key)[ \t]*[=: \t][ \t]*(\S+)|` +
+		`https?://[^:/\s]+:([^@\s]+)@)`)
 )
 
-var passwordFiles = []string{".npmrc", ".yarnrc.yml", ".pypirc", ".netrc", "_netrc", ".git-credentials", "credentials"}
+var (
+	passwordFiles = []string{".npmrc", ".yarnrc.yml", ".pypirc", ".netrc", "_netrc", ".git-credentials", "credentials"}
+
+	// serverFiles are searched even if no valid server comes from them, since an invalid one ships too.
+	serverFiles = []string{"mcp.json", ".mcp.json", "plugin.json"}
+)
 
 // findSecrets reports each file that is evidently a secret, unless it is allowed.
 func findSecrets(p *Plan, allowed []string) (plugin.Findings, error) {
-	declaring := map[string]bool{}
-	activities, _ := p.Plugin.Activities()
-	for _, a := range activities {
-		declaring[a.File] = true
+	evidence, err := scanFiles(p, allowed)
+	var findings plugin.Findings
+	for i, message := range evidence {
+		if message == "" {
+			continue
+		}
+		target := p.Files[i].Target
+		const fix = "remove it or list the file in .plugshipignore, or publish it with --allow-secret "
+		findings = append(findings, plugin.Finding{
+			Level:   plugin.Error,
+			Rule:    "secret",
+			File:    target,
+			Message: message,
+			Fix:     fix + text.Word(target),
+		})
 	}
+	return findings, err
+}
+
+// scanFiles gives what [secretIn] says of each file, in the order of the plan.
+//
+// Of n workers, each takes every nth file, so no two write the same element and no lock
+// is needed. The result is read only after all of them have ended. Each worker reuses one
+// buffer, which saves an allocation for every file.
+func scanFiles(p *Plan, allowed []string) ([]string, error) {
+	// A plugin whose activities cannot be listed has a fatal finding of its own.
+	activities, _ := p.Plugin.Activities()
+	declaresActivity := map[string]bool{}
+	for _, a := range activities {
+		declaresActivity[a.File] = true
+	}
+
 	evidence := make([]string, len(p.Files))
+	workerCount := min(runtime.GOMAXPROCS(0), len(p.Files))
 	var workers errgroup.Group
-	for first, step := 0, runtime.GOMAXPROCS(0); first < min(step, len(p.Files)); first++ {
+	for worker := range workerCount {
 		workers.Go(func() error {
 			var content bytes.Buffer
-			for i := first; i < len(p.Files); i += step {
+			for i := worker; i < len(p.Files); i += workerCount {
 				f := p.Files[i]
 				if f.Size > maxSecretFile || slices.ContainsFunc(allowed, f.isNamed) {
 					continue
@@ -59,23 +97,16 @@ func findSecrets(p *Plan, allowed []string) (plugin.Findings, error) {
 				if err := readInto(&content, f); err != nil {
 					return err
 				}
-				evidence[i] = secretIn(f, content.Bytes(), declaring[f.Target])
+				evidence[i] = secretIn(f, content.Bytes(), declaresActivity[f.Target])
 			}
 			return nil
 		})
 	}
 	err := workers.Wait()
-	var findings plugin.Findings
-	for i, found := range evidence {
-		if target := p.Files[i].Target; found != "" {
-			findings = append(findings, plugin.Finding{Level: plugin.Error, Rule: "secret", File: target, Message: found,
-				Fix: "remove it or list the file in .plugshipignore, or publish it with --allow-secret " + text.Word(target)})
-		}
-	}
-	return findings, err
+	return evidence, err
 }
 
-// isNamed takes a path from the plugin's root, or from the working folder.
+// isNamed reports whether name is the file's path from the plugin's root, or from the working folder.
 func (f File) isNamed(name string) bool {
 	onDisk, _ := filepath.Abs(name)
 	return f.Target == path.Clean(filepath.ToSlash(name)) || f.Source == onDisk
@@ -88,76 +119,69 @@ func readInto(content *bytes.Buffer, f File) error {
 	}
 	defer file.Close()
 	content.Reset()
+	// ReadFrom wants MinRead spare bytes, and would otherwise grow the buffer again to find the end.
 	content.Grow(int(f.Size) + bytes.MinRead)
 	_, err = content.ReadFrom(io.LimitReader(file, f.Size))
 	return err
 }
 
-func secretIn(f File, content []byte, declaresServers bool) string {
-	// Only a byte-order mark makes decoding worth its copy.
-	if len(content) > 0 && content[0] >= 0xef {
+// secretIn says what secret a file evidently holds, or is empty. It never quotes the secret.
+func secretIn(f File, content []byte, declaresActivity bool) string {
+	// Decoding copies the content, so it is done only if the first byte may start a byte-order mark.
+	mayHaveByteOrderMark := len(content) > 0 && content[0] >= 0xef
+	if mayHaveByteOrderMark {
 		content, _ = text.Read(bytes.NewReader(content), f.Target)
 	}
+	// The plain search spares nearly every file the much slower pattern.
 	if bytes.Contains(content, []byte("PRIVATE KEY")) && privateKey().Match(content) {
 		return "holds a private key"
 	}
 	// A link ships its target's content, so both names count.
-	for _, name := range []string{strings.ToLower(path.Base(f.Target)), strings.ToLower(filepath.Base(f.Source))} {
-		switch {
-		case strings.Contains(name, ".env") && envFile().MatchString(name) && !template().MatchString(name) && holdsLiteral(assignment(), content):
-			return "holds environment settings, which are usually secret"
-		case name == ".envrc" && holdsKnownToken(string(content)):
-			return "holds a token"
-		case slices.Contains(passwordFiles, name) && holdsLiteral(password(), content):
-			return "holds a password or a token"
-		case declaresServers || name == "mcp.json" || name == ".mcp.json" || name == "plugin.json":
-			if field := credentialField(content, ""); field != "" {
-				return fmt.Sprintf("holds a literal credential in %s", field)
-			}
+	for _, name := range []string{path.Base(f.Target), filepath.Base(f.Source)} {
+		if message := secretByName(strings.ToLower(name), content, declaresActivity); message != "" {
+			return message
 		}
 	}
 	return ""
 }
 
+// secretByName applies the checks that suit a file of that lowercase name.
+func secretByName(name string, content []byte, declaresActivity bool) string {
+	if isEnvFile(name) && holdsLiteral(assignment(), content) {
+		return "holds environment settings, which are usually secret"
+	}
+	if name == ".envrc" && holdsKnownToken(string(content)) {
+		return "holds a token"
+	}
+	if slices.Contains(passwordFiles, name) && holdsLiteral(password(), content) {
+		return "holds a password or a token"
+	}
+	if declaresActivity || slices.Contains(serverFiles, name) {
+		if field := credentialField(content, ""); field != "" {
+			return fmt.Sprintf("holds a literal credential in %s", field)
+		}
+	}
+	return ""
+}
+
+// isEnvFile holds for names such as .env and prod.env, but not for templates such as .env.example.
+func isEnvFile(name string) bool {
+	// The plain search spares most plugins the compiling of both patterns.
+	if !strings.Contains(name, ".env") {
+		return false
+	}
+	return envFileName().MatchString(name) && !templateName().MatchString(name)
+}
+
+// holdsLiteral reports whether the pattern captures any value that is not a placeholder.
 func holdsLiteral(pattern *regexp.Regexp, content []byte) bool {
-	return slices.ContainsFunc(pattern.FindAllSubmatch(content, -1), func(match [][]byte) bool {
-		return !placeholder().Match(bytes.Trim(bytes.Join(match[1:], nil), "\"' \t\r"))
-	})
-}
-
-// holdsKnownToken is for places where only a credential's own form can tell. A database on this machine has no secret password.
-func holdsKnownToken(s string) bool {
-	return slices.ContainsFunc(strings.FieldsFunc(s, func(r rune) bool { return r == '"' || unicode.IsSpace(r) }), func(word string) bool {
-		return knownToken().MatchString(word) && !placeholder().MatchString(word) && !strings.Contains(word, "@localhost") && !strings.Contains(word, "@127.0.0.1")
-	})
-}
-
-// credentialField searches every "env", "headers", "args" and "url" in a JSON value, those of invalid servers too.
-func credentialField(value json.RawMessage, field string) string {
-	var members map[string]json.RawMessage
-	if json.Unmarshal(value, &members) != nil {
-		return ""
-	}
-	for _, key := range slices.Sorted(maps.Keys(members)) {
-		var setting string
-		if (strings.HasSuffix(field, ".env") || strings.HasSuffix(field, "headers")) && json.Unmarshal(members[key], &setting) == nil && isCredential(key, setting) {
-			return field[1:] + "." + key
-		}
-		if (key == "args" || key == "url") && holdsKnownToken(string(members[key])) {
-			return strings.TrimPrefix(field+"."+key, ".")
-		}
-		if strings.Count(field, ".") < 8 {
-			if found := credentialField(members[key], field+"."+key); found != "" {
-				return found
-			}
+	for _, match := range pattern.FindAllSubmatch(content, -1) {
+		// Only one group takes part in a match, so joining them gives its value.
+		captured := bytes.Join(match[1:], nil)
+		value := bytes.Trim(captured, "\"' \t\r")
+		if !placeholder().Match(value) {
+			return true
 		}
 	}
-	return ""
-}
-
-func isCredential(name, value string) bool {
-	for _, scheme := range []string{"Bearer ", "Basic ", "Token ", "token "} {
-		value = strings.TrimPrefix(value, scheme)
-	}
-	return !placeholder().MatchString(value) && (knownToken().MatchString(value) || secretName().MatchString(name) && !notASecret().MatchString(value))
+	return false
 }

@@ -9,7 +9,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -25,10 +24,22 @@ const Staged = ".agent-plugin"
 // A source is a plugin's folder and how to choose from it.
 type source struct {
 	root    string
-	minimal bool            // nothing ships unless it is chosen
-	chosen  map[string]bool // true for what ships whatever the ignore rules say; false for its parents
+	minimal bool // whether only chosen paths ship
+
+	// The paths of both sets are slash-separated, from the root.
+	chosen        map[string]bool // what ships whatever the ignore rules say
+	chosenParents map[string]bool // the folders above those, which the walk must enter even if they are ignored
 }
 
+func newSource(root string) *source {
+	return &source{
+		root:          root,
+		chosen:        map[string]bool{},
+		chosenParents: map[string]bool{},
+	}
+}
+
+// pyproject is the part of a pyproject.toml that says where its plugin is.
 type pyproject struct {
 	Tool struct {
 		AgentPlugins *struct {
@@ -48,9 +59,11 @@ func Root(dir string) (string, error) {
 }
 
 func findSource(dir string, opts Options) (*source, error) {
-	// What a source distribution has staged is a finished plan.
+	// What a source distribution has staged is a finished plan, so all of it ships.
 	if staged, err := plugin.Open(filepath.Join(dir, Staged)); err == nil {
-		return &source{root: staged.Root, chosen: map[string]bool{".": true}}, nil
+		src := newSource(staged.Root)
+		src.choose(".")
+		return src, nil
 	}
 	project, err := readPyproject(filepath.Join(dir, "pyproject.toml"))
 	if err != nil {
@@ -58,14 +71,16 @@ func findSource(dir string, opts Options) (*source, error) {
 	}
 	if settings := project.Tool.AgentPlugins; settings != nil {
 		dir = text.From(dir, settings.Root)
-		opts.Minimal, opts.Include = true, slices.Concat(settings.Include, opts.Include)
+		opts.Minimal = true
+		opts.Include = slices.Concat(settings.Include, opts.Include)
 	}
 	p, err := plugin.Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	src := &source{root: p.Root, minimal: opts.Minimal, chosen: map[string]bool{}}
+	src := newSource(p.Root)
 	if opts.Minimal {
+		src.minimal = true
 		src.chooseMinimum(p)
 	}
 	for _, pattern := range opts.Include {
@@ -76,24 +91,38 @@ func findSource(dir string, opts Options) (*source, error) {
 	return src, nil
 }
 
-func readPyproject(file string) (project pyproject, err error) {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
-		return project, nil //nolint:nilerr // Most plugins are not Python projects.
+// readPyproject gives the zero value for a file that is absent or says nothing of a plugin.
+func readPyproject(file string) (pyproject, error) {
+	if !isRegularFile(file) {
+		return pyproject{}, nil
 	}
 	data, err := text.ReadFile(file)
-	// One that only belongs to a bundled server is just a file to ship.
-	if err != nil || !bytes.Contains(data, []byte("agent-plugins")) {
-		return project, err
+	if err != nil {
+		return pyproject{}, err
 	}
-	return project, tomlfile.Decode(file, data, &project)
+	// A pyproject.toml that only belongs to a bundled server is just a file to ship, and need not parse.
+	if !bytes.Contains(data, []byte("agent-plugins")) {
+		return pyproject{}, nil
+	}
+	var project pyproject
+	err = tomlfile.Decode(file, data, &project)
+	return project, err
+}
+
+func isRegularFile(file string) bool {
+	info, err := os.Stat(file)
+	return err == nil && info.Mode().IsRegular()
 }
 
 func (s *source) chooseMinimum(p *plugin.Plugin) {
 	s.choose("skills")
 	s.choose("mcp.json")
-	if m, err := p.Manifest(); err == nil && m.File != "" {
+	m, err := p.Manifest()
+	if err == nil && m.File != "" {
 		s.choose(m.File)
-	} else if invalid, ok := errors.AsType[*plugin.ValidationError](err); ok {
+	}
+	// A broken manifest is chosen too, so that the plan reports its fault and not its absence.
+	if invalid, ok := errors.AsType[*plugin.ValidationError](err); ok {
 		s.choose(invalid.Findings[0].File)
 	}
 }
@@ -102,22 +131,26 @@ func (s *source) choose(name string) {
 	s.chosen[name] = true
 	for name != "." {
 		name = path.Dir(name)
-		s.chosen[name] = s.chosen[name] || false
+		s.chosenParents[name] = true
 	}
 }
 
+// include chooses what a glob pattern matches. A pattern that matches nothing is an error.
 func (s *source) include(pattern string) error {
 	clean := path.Clean(filepath.ToSlash(pattern))
-	if !fs.ValidPath(clean) || filepath.IsAbs(pattern) || pattern == "" {
-		return fault.New(fault.Invalid, "include pattern %q leaves the plugin's root, %s; write it from there, with no ..", pattern, s.root)
+	staysInRoot := fs.ValidPath(clean) && !filepath.IsAbs(pattern)
+	if pattern == "" || !staysInRoot {
+		return fault.New(fault.Invalid,
+			"include pattern %q leaves the plugin's root, %s; write it from there, with no ..", pattern, s.root)
 	}
 	matches, err := doublestar.Glob(os.DirFS(s.root), clean, doublestar.WithNoFollow(), doublestar.WithFailOnIOErrors())
 	if err != nil {
 		return fmt.Errorf("include pattern %q: %w", pattern, err)
 	}
-	matches = slices.DeleteFunc(matches, func(match string) bool { return slices.Contains(strings.Split(match, "/"), ".git") })
+	matches = slices.DeleteFunc(matches, isGitMetadata)
 	if len(matches) == 0 {
-		return fault.New(fault.Invalid, "include pattern %q matches nothing that can ship in %s; correct or remove it", pattern, s.root)
+		return fault.New(fault.Invalid,
+			"include pattern %q matches nothing that can ship in %s; correct or remove it", pattern, s.root)
 	}
 	for _, match := range matches {
 		s.choose(match)

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,47 +15,64 @@ import (
 	"github.com/plugship/plugship/plugin"
 )
 
+// A walker fills a plan from the folder of a source.
 type walker struct {
 	*source
 	plan       *Plan
-	tree       portable.Tree
+	tree       portable.Tree // checks the names that ship, and counts them against the limits
 	ignores    *ignores
 	never      func(source string) bool
 	executable map[string]bool // by git's index, where the file system has no such bit
 }
 
-// A place is a file or folder, by its path in the plugin and by its own path from the root. Links make them differ.
+// A place is a file or folder that the walk has reached. Its two paths differ at and below a link.
 type place struct {
-	target, actual string
-	chosen         bool   // it ships whatever the ignore rules say
-	leftOut        string // why it does not ship, although something chosen inside it does
+	target  string // its path in the plugin that ships
+	actual  string // its path from the root on disk, with links followed
+	chosen  bool   // whether it ships whatever the ignore rules say
+	leftOut string // why it does not ship, although something chosen inside it may
+}
+
+// child is an entry of the folder. It is chosen or left out along with the folder.
+func (dir place) child(name string) place {
+	return place{
+		target:  path.Join(dir.target, name),
+		actual:  path.Join(dir.actual, name),
+		chosen:  dir.chosen,
+		leftOut: dir.leftOut,
+	}
 }
 
 func walk(src *source, opts Options) (*Plan, error) {
+	ignores, err := loadIgnores(src.root)
+	if err != nil {
+		return nil, err
+	}
 	w := &walker{
 		source: src,
-		plan:   &Plan{Root: src.root, Files: []File{}, Skipped: []plugin.Skipped{}, Findings: plugin.Findings{}},
-		tree:   portable.Tree{Limits: opts.Limits},
-		never:  neverShipped(src.root, opts.Never),
+		// The lists are never nil, so that JSON shows [] and not null.
+		plan:    &Plan{Root: src.root, Files: []File{}, Skipped: []plugin.Skipped{}, Findings: plugin.Findings{}},
+		tree:    portable.Tree{Limits: opts.Limits},
+		ignores: ignores,
+		never:   neverShipped(src.root, opts.Never),
+	}
+	if runtime.GOOS == "windows" {
+		w.executable = executablesInGit(src.root)
 	}
 	top := place{target: ".", actual: ".", chosen: src.chosen["."]}
 	if src.minimal {
 		top.leftOut = "not the manifest, skills/, mcp.json or an included file"
 	}
-	var err error
-	if w.ignores, err = loadIgnores(src.root); err != nil {
+	if err := w.visitFolder(top, nil); err != nil {
 		return nil, err
 	}
-	if runtime.GOOS == "windows" {
-		w.executable = executablesInGit(src.root)
-	}
-	return w.plan, w.folder(top, nil)
+	return w.plan, nil
 }
 
 func (w *walker) onDisk(name string) string { return filepath.Join(w.root, filepath.FromSlash(name)) }
 
-// folder visits a folder's entries. Parents are the actual paths above it, by which a loop is seen.
-func (w *walker) folder(dir place, parents []string) error {
+// visitFolder visits a folder's entries. Parents are the actual paths above it, by which a loop is seen.
+func (w *walker) visitFolder(dir place, parents []string) error {
 	entries, err := os.ReadDir(w.onDisk(dir.actual))
 	if err != nil {
 		return err
@@ -64,57 +80,82 @@ func (w *walker) folder(dir place, parents []string) error {
 	if err := w.ignores.enter(dir.target); err != nil {
 		return err
 	}
+	parents = append(parents, dir.actual)
 	for _, entry := range entries {
-		at := place{path.Join(dir.target, entry.Name()), path.Join(dir.actual, entry.Name()), dir.chosen, dir.leftOut}
-		if err := w.entry(at, entry, append(parents, dir.actual)); err != nil {
+		if err := w.visitEntry(dir.child(entry.Name()), entry, parents); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w *walker) entry(at place, entry fs.DirEntry, parents []string) error {
+// visitEntry skips, refuses or adds one entry of a folder.
+func (w *walker) visitEntry(at place, entry fs.DirEntry, parents []string) error {
 	info, err := entry.Info()
 	if err != nil {
 		return err
 	}
 	var badLink string
-	if !info.Mode().IsRegular() && !info.IsDir() {
+	if !isFileOrFolder(info) {
 		info, badLink = w.follow(&at, info, parents)
 	}
-	chosen, holdsChosen := w.chosen[at.target]
-	at.chosen = at.chosen || chosen
+	if w.chosen[at.target] {
+		at.chosen = true
+	}
 	if !at.chosen && at.leftOut == "" {
-		if at.leftOut, err = w.ignored(at, info.IsDir()); err != nil {
+		at.leftOut, err = w.ignoreReason(at, info.IsDir())
+		if err != nil {
 			return err
 		}
 	}
-	switch source := w.onDisk(at.actual); {
-	case slices.Contains(strings.Split(at.actual, "/"), ".git"):
+
+	source := w.onDisk(at.actual)
+	isLeftOut := !at.chosen && at.leftOut != ""
+	holdsChosen := info.IsDir() && w.chosenParents[at.target]
+	// The reasons to skip come first, so that a bad link which would not ship is no fault.
+	switch {
+	case isGitMetadata(at.actual):
 		w.skip(at, "git's own files")
 	case w.never(source):
 		w.skip(at, "plugship's output or cache")
-	case !at.chosen && at.leftOut != "" && (!holdsChosen || !info.IsDir()):
+	case isLeftOut && !holdsChosen:
 		w.skip(at, at.leftOut)
 	case badLink != "":
 		w.refuse(at, "link", badLink, "copy the content into the plugin, or list the path in .plugshipignore")
 	case info.IsDir():
-		// Linked folders can multiply without holding a file, so they count too.
-		if at.target != at.actual {
-			if ok, err := w.admit(at, w.tree.AddFolder(at.target)); !ok {
-				return err
-			}
-		}
-		return w.folder(at, parents)
+		return w.addFolder(at, parents)
 	default:
-		ok, err := w.admit(at, w.tree.AddFile(at.target, info.Size()))
-		if ok {
-			w.plan.Files = append(w.plan.Files, File{source, at.target, info.Size(), info.Mode()&0o100 != 0 || w.executable[at.actual]})
-		}
-		return err
+		return w.addFile(at, source, info)
 	}
 	return nil
 }
+
+func (w *walker) addFolder(at place, parents []string) error {
+	// Linked folders can multiply without holding a file, so they count against the limits too.
+	isLinked := at.target != at.actual
+	if isLinked {
+		if err := w.tree.AddFolder(at.target); err != nil {
+			return w.refusePath(at, err)
+		}
+	}
+	return w.visitFolder(at, parents)
+}
+
+func (w *walker) addFile(at place, source string, info fs.FileInfo) error {
+	if err := w.tree.AddFile(at.target, info.Size()); err != nil {
+		return w.refusePath(at, err)
+	}
+	hasExecutableBit := info.Mode()&0o100 != 0
+	w.plan.Files = append(w.plan.Files, File{
+		Source:     source,
+		Target:     at.target,
+		Size:       info.Size(),
+		Executable: hasExecutableBit || w.executable[at.actual],
+	})
+	return nil
+}
+
+func isFileOrFolder(info fs.FileInfo) bool { return info.Mode().IsRegular() || info.IsDir() }
 
 // follow moves at to the target of a link, or says why that cannot ship.
 func (w *walker) follow(at *place, link fs.FileInfo, parents []string) (fs.FileInfo, string) {
@@ -126,47 +167,55 @@ func (w *walker) follow(at *place, link fs.FileInfo, parents []string) (fs.FileI
 		return link, "is a link to " + resolved + ", outside the plugin"
 	}
 	info, err := os.Stat(resolved)
-	if err != nil || !info.Mode().IsRegular() && !info.IsDir() {
+	if err != nil || !isFileOrFolder(info) {
 		return link, "is neither a file nor a folder"
 	}
 	actual, _ := filepath.Rel(w.root, resolved)
-	if slices.Contains(parents, filepath.ToSlash(actual)) {
+	actual = filepath.ToSlash(actual)
+	if slices.Contains(parents, actual) {
 		return link, "is a link to a folder that holds it"
 	}
-	at.actual = filepath.ToSlash(actual)
+	at.actual = actual
 	return info, ""
 }
 
-// ignored says why a place is left out. A link is no way round a rule that covers its target.
-func (w *walker) ignored(at place, isFolder bool) (string, error) {
+// ignoreReason says why a place is left out, or is empty. The rules are applied to the target
+// of a link too, so that a link cannot ship an ignored file.
+func (w *walker) ignoreReason(at place, isFolder bool) (string, error) {
 	reason := w.ignores.reason(at.target, isFolder)
 	if reason != "" || at.actual == at.target {
 		return reason, nil
 	}
-	names, dir := strings.Split(at.actual, "/"), "."
+	// The walk may not have reached the target, so each folder on the way to it is entered here.
+	// The search goes on after a rule matches, because a chosen path further down overrides it.
+	names := strings.Split(at.actual, "/")
+	current := "."
 	for i, name := range names {
-		if err := w.ignores.enter(dir); err != nil {
+		if err := w.ignores.enter(current); err != nil {
 			return "", err
 		}
-		if dir = path.Join(dir, name); w.chosen[dir] {
+		current = path.Join(current, name)
+		if w.chosen[current] {
 			return "", nil
 		}
-		reason = cmp.Or(reason, w.ignores.reason(dir, isFolder || i < len(names)-1))
+		if reason == "" {
+			isParent := i < len(names)-1
+			reason = w.ignores.reason(current, isParent || isFolder)
+		}
 	}
-	if reason != "" {
-		reason = fmt.Sprintf("leads to %s: %s", at.actual, reason)
+	if reason == "" {
+		return "", nil
 	}
-	return reason, nil
+	return fmt.Sprintf("leads to %s: %s", at.actual, reason), nil
 }
 
-// admit turns a refused path into a finding. Only a limit ends the walk.
-func (w *walker) admit(at place, refusal error) (bool, error) {
-	if _, ok := errors.AsType[*portable.LimitError](refusal); ok {
-		return false, fmt.Errorf("%s: %w", w.root, refusal)
-	} else if refusal != nil {
-		w.refuse(at, "portable-path", refusal.Error(), "rename it, or list it in .plugshipignore")
+// refusePath turns a path that is not portable into a finding. Only a limit is an error, which ends the walk.
+func (w *walker) refusePath(at place, cause error) error {
+	if _, ok := errors.AsType[*portable.LimitError](cause); ok {
+		return fmt.Errorf("%s: %w", w.root, cause)
 	}
-	return refusal == nil, nil
+	w.refuse(at, "portable-path", cause.Error(), "rename it, or list it in .plugshipignore")
+	return nil
 }
 
 func (w *walker) skip(at place, reason string) {
@@ -174,5 +223,11 @@ func (w *walker) skip(at place, reason string) {
 }
 
 func (w *walker) refuse(at place, rule, message, fix string) {
-	w.plan.Findings = append(w.plan.Findings, plugin.Finding{Level: plugin.Error, Rule: rule, File: at.target, Message: message, Fix: fix})
+	w.plan.Findings = append(w.plan.Findings, plugin.Finding{
+		Level:   plugin.Error,
+		Rule:    rule,
+		File:    at.target,
+		Message: message,
+		Fix:     fix,
+	})
 }
