@@ -2,6 +2,7 @@ package plugin_test
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -110,6 +111,39 @@ func TestFindings(t *testing.T) {
 		}) {
 			t.Errorf("got %v, want a finding of level %s with %q", findings, c.level, c.says)
 		}
+	}
+}
+
+func TestSkillFindingsListTheirClients(t *testing.T) {
+	frontmatter := func(fields string) string { return "---\n" + fields + "\n---\n" }
+	const valid = "name: a\ndescription: d"
+	long := strings.Repeat("x", 1025)
+	for name, c := range map[string]struct {
+		source string
+		want   []string
+	}{
+		"byte-order mark":           {"\ufeff" + frontmatter(valid), []string{"codex"}},
+		"no frontmatter":            {"text", []string{"codex", "copilot"}},
+		"invalid YAML":              {frontmatter(valid + ": e"), []string{"copilot"}},
+		"long description":          {frontmatter(valid + long), []string{"copilot"}},
+		"no description":            {frontmatter("name: a"), nil},
+		"long compatibility":        {frontmatter(valid + "\ncompatibility: " + long), nil},
+		"a skill named as a client": {frontmatter("name: claude\ndescription: d"), nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := open(t, files{"skills/a/SKILL.md": c.source})
+			issues := must.Get(p.Skill("a")).Issues()
+			if len(issues) != 1 {
+				t.Fatalf("got %v, want one finding", issues)
+			}
+			if got := issues[0].Clients; !slices.Equal(got, c.want) {
+				t.Errorf("got clients %q, want %q", got, c.want)
+			}
+			encoded := string(must.Get(json.Marshal(issues[0])))
+			if strings.Contains(encoded, `"Clients"`) {
+				t.Errorf("the clients are in the JSON: %s", encoded)
+			}
+		})
 	}
 }
 

@@ -137,6 +137,7 @@ func (s *Skill) readDocument() (*SkillDocument, error) {
 			Line:    1,
 			Message: "has no frontmatter between two --- lines, so Codex and Copilot drop the skill",
 			Fix:     "start the file with ---, a name, a description and ---",
+			Clients: []string{"codex", "copilot"},
 		}}.Err(true)
 	}
 	return &SkillDocument{Source: source, Frontmatter: match[1], Body: source[len(match[0]):]}, nil

@@ -41,13 +41,14 @@ type skillHeader struct {
 }
 
 // Issues checks the skill against the Agent Skills format. Each is a warning,
-// and names the clients that are known to drop the skill for it.
+// and names the clients that are known to drop the skill for it: see [Finding.Clients].
 func (s *Skill) Issues() Findings {
 	h := s.header()
 	if hasByteOrderMark(s.plugin.fsys, s.file()) {
 		h.report(ruleSkillBOM, "",
 			"starts with a byte-order mark, so Codex drops the skill",
-			"save it as UTF-8 without the mark")
+			"save it as UTF-8 without the mark",
+			"codex")
 	}
 	if h.fields == nil {
 		return h.findings
@@ -90,6 +91,7 @@ func (s *Skill) header() *skillHeader {
 			Line:    line,
 			Message: "the frontmatter is not valid YAML (" + cause + "), so Copilot drops the skill",
 			Fix:     `quote any value that holds ": "`,
+			Clients: []string{"copilot"},
 		}}
 		return h
 	}
@@ -110,7 +112,8 @@ func splitYAMLError(err error) (line int, cause string) {
 }
 
 // report records a warning at the line of a field, or at the first line if there is no such field.
-func (h *skillHeader) report(rule, key, message, fix string) {
+// Clients are those that the message names.
+func (h *skillHeader) report(rule, key, message, fix string, clients ...string) {
 	h.findings = append(h.findings, Finding{
 		Level:   Warning,
 		Rule:    rule,
@@ -119,6 +122,7 @@ func (h *skillHeader) report(rule, key, message, fix string) {
 		Field:   key,
 		Message: message,
 		Fix:     fix,
+		Clients: clients,
 	})
 }
 
@@ -176,10 +180,12 @@ func (h *skillHeader) checkText(field textField) string {
 		return value
 	}
 	message := fmt.Sprintf("is longer than %d characters", field.maxLength)
+	var clients []string
 	if field.droppedBy != "" {
 		message += ", so " + field.droppedBy + " drops the skill"
+		clients = []string{strings.ToLower(field.droppedBy)}
 	}
-	h.report(rule, field.key, message, "shorten it")
+	h.report(rule, field.key, message, "shorten it", clients...)
 	return value
 }
 
