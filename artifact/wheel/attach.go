@@ -37,7 +37,8 @@ func IsDistribution(path string) bool {
 
 func isWheel(path string) bool { return strings.EqualFold(filepath.Ext(path), ".whl") }
 
-// Outputs gives the paths that never ship in a distribution: itself, and the folders of built ones, which are often inside the plugin's.
+// Outputs gives the paths that never ship in a distribution: the distribution itself, and the
+// folders that hold built distributions. Those folders are often inside the plugin's own.
 func Outputs(path string, opts Options) []string {
 	return []string{path, filepath.Dir(path), opts.OutputDir, filepath.Join(opts.OutputDir, filepath.Base(path))}
 }
@@ -51,7 +52,8 @@ func Attach(ctx context.Context, path string, p *plan.Plan, opts Options) (*Resu
 	input, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.New(fault.NotFound, "there is no file %s", path)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer input.Close()
@@ -59,16 +61,23 @@ func Attach(ctx context.Context, path string, p *plan.Plan, opts Options) (*Resu
 	if err != nil {
 		return nil, err
 	}
-	result, write := &Result{Output: path, RemovedSignatures: []string{}}, atomicfile.Options{}
+
+	output := path
+	var writeOpts atomicfile.Options
 	if opts.OutputDir != "" {
-		result.Output, write = filepath.Join(opts.OutputDir, filepath.Base(path)), atomicfile.Options{Exclusive: true, Mode: info.Mode().Perm()}
+		output = filepath.Join(opts.OutputDir, filepath.Base(path))
+		writeOpts = atomicfile.Options{Exclusive: true, Mode: info.Mode().Perm()}
 	}
-	if result.Output, err = filepath.Abs(result.Output); err != nil {
+	output, err = filepath.Abs(output)
+	if err != nil {
 		return nil, err
 	}
-	atomicfile.Sweep(filepath.Dir(result.Output))
+	atomicfile.Sweep(filepath.Dir(output))
+
 	p = p.Without(Outputs(path, opts)...)
-	err = atomicfile.Write(result.Output, write, func(w io.Writer) error {
+	// The list is empty rather than nil, so that it is never null in JSON.
+	result := &Result{Output: output, RemovedSignatures: []string{}}
+	err = atomicfile.Write(output, writeOpts, func(w io.Writer) error {
 		defer input.Close() // Windows does not replace a file that is open.
 		if isWheel(path) {
 			return rewriteWheel(ctx, w, input, info.Size(), p, result)
@@ -76,8 +85,10 @@ func Attach(ctx context.Context, path string, p *plan.Plan, opts Options) (*Resu
 		return rewriteSource(ctx, w, input, p, result)
 	})
 	if errors.Is(err, fs.ErrExist) {
-		return nil, fmt.Errorf("%s exists, and --output-dir never overwrites; remove it, or name another folder", result.Output)
-	} else if err != nil {
+		return nil, fmt.Errorf(
+			"%s exists, and --output-dir never overwrites; remove it, or name another folder", output)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return result, nil

@@ -2,7 +2,6 @@ package wheel
 
 import (
 	"archive/tar"
-	"cmp"
 	"context"
 	"io"
 	"path"
@@ -23,52 +22,103 @@ func rewriteSource(ctx context.Context, out io.Writer, in io.Reader, p *plan.Pla
 	compressor := gzip.NewWriter(out)
 	compressor.Header = decompressor.Header
 	archive := tar.NewWriter(compressor)
-	folder, err := copySource(ctx, archive, decompressor, result)
-	if err != nil {
+
+	source := &sourceCopier{in: decompressor, out: archive, position: "its start"}
+	if err := source.copyAll(ctx); err != nil {
 		return err
 	}
+	result.Replaced = source.hadPlugin
+
+	prefix := source.folder + "/" + plan.Staged + "/"
 	for _, f := range p.Files {
-		if err := cmp.Or(ctx.Err(), f.WriteTar(archive, folder+"/"+plan.Staged+"/")); err != nil {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := f.WriteTar(archive, prefix); err != nil {
 			return err
 		}
 	}
-	return cmp.Or(archive.Close(), compressor.Close())
+	if err := archive.Close(); err != nil {
+		return err
+	}
+	return compressor.Close()
 }
 
-// copySource copies all but an earlier plugin, and gives the one folder that holds everything.
-func copySource(ctx context.Context, archive *tar.Writer, in io.Reader, result *Result) (folder string, _ error) {
-	old, last, isProject := tar.NewReader(in), "its start", false
-	damaged := func(err error) error {
-		return fault.New(fault.Invalid, "it is cut short or damaged at %.300q: %w", last, err)
-	}
+// A sourceCopier copies a source distribution without any earlier plugin, and checks its layout on the way.
+type sourceCopier struct {
+	in  io.Reader // the tar, after decompression
+	out *tar.Writer
+
+	position  string // the path of the latest entry, for messages
+	folder    string // the one top folder, which holds everything
+	isProject bool   // that folder has a file that marks a Python project
+	hadPlugin bool
+}
+
+func (c *sourceCopier) copyAll(ctx context.Context) error {
+	entries := tar.NewReader(c.in)
 	for ctx.Err() == nil {
-		header, err := old.Next()
+		header, err := entries.Next()
 		if err == io.EOF {
 			break
-		} else if err != nil {
-			return "", damaged(err)
 		}
-		if last = path.Clean(header.Name); header.Typeflag != tar.TypeXGlobalHeader && last != "." {
-			first, rest, _ := strings.Cut(last, "/")
-			if folder = cmp.Or(folder, first); first != folder || first == "" || first == ".." {
-				return "", fault.New(fault.Invalid, "it is not a source distribution: %.300q is outside its one top folder", header.Name)
-			} else if top(rest) == plan.Staged {
-				result.Replaced = true
-				continue
-			}
-			isProject = isProject || rest == "PKG-INFO" || rest == "pyproject.toml" || rest == "setup.py"
+		if err != nil {
+			return c.damagedError(err)
 		}
-		if err := archive.WriteHeader(header); err != nil {
-			return "", err
-		} else if _, err := io.Copy(archive, old); err != nil {
-			return "", damaged(err)
+		if err := c.copyEntry(header, entries); err != nil {
+			return err
 		}
 	}
-	// The checksum comes after the tar's end.
-	if _, err := io.Copy(io.Discard, in); err != nil {
-		return "", damaged(err)
-	} else if !isProject && ctx.Err() == nil {
-		return "", fault.New(fault.Invalid, "it is not a source distribution: it has no PKG-INFO and no pyproject.toml")
+	// The gzip checksum comes after the tar's end, so only reading on verifies it.
+	if _, err := io.Copy(io.Discard, c.in); err != nil {
+		return c.damagedError(err)
 	}
-	return folder, ctx.Err()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if !c.isProject {
+		return fault.New(fault.Invalid, "it is not a source distribution: it has no PKG-INFO and no pyproject.toml")
+	}
+	return nil
+}
+
+func (c *sourceCopier) copyEntry(header *tar.Header, content io.Reader) error {
+	name := path.Clean(header.Name)
+	c.position = name
+	// A global header and the archive's own root are the only entries that may lie outside the top folder.
+	if header.Typeflag == tar.TypeXGlobalHeader || name == "." {
+		return c.writeEntry(header, content)
+	}
+	folder, rest, _ := strings.Cut(name, "/")
+	if c.folder == "" {
+		c.folder = folder
+	}
+	leavesArchive := folder == "" || folder == ".."
+	if leavesArchive || folder != c.folder {
+		return fault.New(fault.Invalid,
+			"it is not a source distribution: %.300q is outside its one top folder", header.Name)
+	}
+	if topFolder(rest) == plan.Staged {
+		c.hadPlugin = true
+		return nil
+	}
+	switch rest {
+	case "PKG-INFO", "pyproject.toml", "setup.py":
+		c.isProject = true
+	}
+	return c.writeEntry(header, content)
+}
+
+func (c *sourceCopier) writeEntry(header *tar.Header, content io.Reader) error {
+	if err := c.out.WriteHeader(header); err != nil {
+		return err
+	}
+	if _, err := io.Copy(c.out, content); err != nil {
+		return c.damagedError(err)
+	}
+	return nil
+}
+
+func (c *sourceCopier) damagedError(cause error) error {
+	return fault.New(fault.Invalid, "it is cut short or damaged at %.300q: %w", c.position, cause)
 }
