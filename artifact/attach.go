@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/opencontainers/go-digest"
@@ -15,8 +14,10 @@ import (
 )
 
 const (
+	// annotationImageTag holds the tag that an image had when the plugin was attached.
 	annotationImageTag = "dev.plugship.image-tag"
-	attachedBy         = "plugship attach"
+	// attachedBy marks the plugin's entry in an image's history, so that a later attach can replace it.
+	attachedBy = "plugship attach"
 
 	dockerManifest = "application/vnd.docker.distribution.manifest.v2+json"
 	dockerConfig   = "application/vnd.docker.container.image.v1+json"
@@ -26,15 +27,17 @@ const (
 // PackLayer packs a plan as one layer that puts the plugin at /.agent-plugin of
 // a container image, whose tag it remembers. The result has no manifest or config.
 func PackLayer(ctx context.Context, p *plan.Plan, imageTag string) (*Packed, error) {
-	annotations, err := annotate(p, PackOptions{Annotations: map[string]string{annotationImageTag: imageTag}})
+	opts := PackOptions{Annotations: map[string]string{annotationImageTag: imageTag}}
+	annotations, err := annotate(p, opts)
 	if err != nil {
 		return nil, err
 	}
-	packed, err := packLayers(ctx, []run{newRun(p.Files)}, plan.Staged+"/", nil)
-	if err == nil {
-		packed.Layers[0].Annotations = annotations
+	packed, err := packLayers(ctx, []fileGroup{newFileGroup(p.Files)}, plan.Staged+"/", nil)
+	if err != nil {
+		return nil, err
 	}
-	return packed, err
+	packed.Layers[0].Annotations = annotations
+	return packed, nil
 }
 
 // An Image is a container image with a plugin attached.
@@ -44,49 +47,101 @@ type Image struct {
 	Replaced bool // it had a plugin before
 }
 
+// configChanges are the members of an image's config that [Attach] replaces.
+type configChanges struct {
+	RootFS  oci.RootFS    `json:"rootfs"`
+	History []oci.History `json:"history,omitempty"`
+}
+
+// manifestChanges are the members of an image's manifest that [Attach] replaces.
+type manifestChanges struct {
+	Config oci.Descriptor   `json:"config"`
+	Layers []oci.Descriptor `json:"layers"`
+}
+
+// indexChanges are the members of an index that [Manifest.WithManifests] replaces.
+type indexChanges struct {
+	Manifests []oci.Descriptor `json:"manifests"`
+}
+
 // Attach adds the layer from [PackLayer] to an image, in place of any earlier one.
 func Attach(image *Manifest, config []byte, plugin *Packed) (*Image, error) {
-	var old oci.Image
-	if image.ArtifactType != "" || image.Annotations[AnnotationFormat] != "" || image.describe() != "a container image" {
-		return nil, fmt.Errorf("it is %s; a plugin attaches only to a container image", image.describe())
-	} else if err := json.Unmarshal(config, &old); err != nil {
-		return nil, fmt.Errorf("its config is malformed: %w", err)
-	} else if len(old.RootFS.DiffIDs) != len(image.Layers) {
-		return nil, errors.New("its config and its manifest list different numbers of layers")
-	}
-	result := &Image{}
-	layers, diffIDs := []oci.Descriptor{}, []digest.Digest{}
-	for i, layer := range image.Layers {
-		if isPluginLayer(layer) {
-			result.Replaced = true
-		} else {
-			layers, diffIDs = append(layers, layer), append(diffIDs, old.RootFS.DiffIDs[i])
-		}
-	}
-	layer := plugin.Layers[0].Descriptor
-	if image.MediaType == dockerManifest {
-		layer.MediaType = dockerLayer
-	}
-	changes := map[string]any{"rootfs": oci.RootFS{Type: "layers", DiffIDs: append(diffIDs, plugin.DiffIDs[0])}}
-	if len(old.History) > 0 {
-		history := slices.DeleteFunc(old.History, func(h oci.History) bool { return result.Replaced && h.CreatedBy == attachedBy })
-		changes["history"] = append(history, oci.History{CreatedBy: attachedBy})
-	}
-	config, err := amend(config, changes)
+	old, err := parseImageConfig(image, config)
 	if err != nil {
 		return nil, err
 	}
-	result.Config = NewBlob(image.Config.MediaType, config)
-	result.Manifest, err = image.amended(map[string]any{"config": result.Config.Descriptor, "layers": append(layers, layer)})
+	layers, diffIDs := withoutPlugin(image.Layers, old.RootFS.DiffIDs)
+	replaced := len(layers) < len(image.Layers)
+
+	pluginLayer := plugin.Layers[0].Descriptor
+	if image.MediaType == dockerManifest {
+		// A Docker manifest has its own media type for the same bytes.
+		pluginLayer.MediaType = dockerLayer
+	}
+	layers = append(layers, pluginLayer)
+	diffIDs = append(diffIDs, plugin.DiffIDs[0])
+
+	config, err = amend(config, configChanges{
+		RootFS:  oci.RootFS{Type: "layers", DiffIDs: diffIDs},
+		History: historyWithPlugin(old.History, replaced),
+	})
+	if err != nil {
+		return nil, err
+	}
+	result := &Image{Config: NewBlob(image.Config.MediaType, config), Replaced: replaced}
+	result.Manifest, err = amendManifest(image, manifestChanges{Config: result.Config.Descriptor, Layers: layers})
 	return result, err
+}
+
+// parseImageConfig reads the config of an image that can take a plugin. The result has one diff ID for each layer.
+func parseImageConfig(image *Manifest, config []byte) (*oci.Image, error) {
+	// A plugin that was packed with PlainImage differs from a container image only by its annotation.
+	isPlugin := image.Annotations[AnnotationFormat] != ""
+	if isPlugin || !image.isContainerImage() {
+		return nil, fmt.Errorf("it is %s; a plugin attaches only to a container image", image.describe())
+	}
+	var parsed oci.Image
+	if err := json.Unmarshal(config, &parsed); err != nil {
+		return nil, fmt.Errorf("its config is malformed: %w", err)
+	}
+	if len(parsed.RootFS.DiffIDs) != len(image.Layers) {
+		return nil, errors.New("its config and its manifest list different numbers of layers")
+	}
+	return &parsed, nil
+}
+
+// withoutPlugin gives the layers that hold no plugin, and their diff IDs.
+func withoutPlugin(layers []oci.Descriptor, diffIDs []digest.Digest) ([]oci.Descriptor, []digest.Digest) {
+	var keptLayers []oci.Descriptor
+	var keptDiffIDs []digest.Digest
+	for i, layer := range layers {
+		if isPluginLayer(layer) {
+			continue
+		}
+		keptLayers = append(keptLayers, layer)
+		keptDiffIDs = append(keptDiffIDs, diffIDs[i])
+	}
+	return keptLayers, keptDiffIDs
+}
+
+// historyWithPlugin adds an entry for the plugin's layer, in place of the entry of a layer that it replaced.
+// An image without a history gets none, because a history has to account for every layer.
+func historyWithPlugin(history []oci.History, replaced bool) []oci.History {
+	if len(history) == 0 {
+		return nil
+	}
+	if replaced {
+		history = slices.DeleteFunc(history, func(h oci.History) bool { return h.CreatedBy == attachedBy })
+	}
+	return append(history, oci.History{CreatedBy: attachedBy})
 }
 
 // WithManifests is the same index over other manifests.
 func (m *Manifest) WithManifests(manifests []oci.Descriptor) (*Manifest, error) {
-	return m.amended(map[string]any{"manifests": manifests})
+	return amendManifest(m, indexChanges{Manifests: manifests})
 }
 
-func (m *Manifest) amended(changes map[string]any) (*Manifest, error) {
+func amendManifest[T manifestChanges | indexChanges](m *Manifest, changes T) (*Manifest, error) {
 	raw, err := amend(m.Raw, changes)
 	if err != nil {
 		return nil, err
@@ -95,15 +150,19 @@ func (m *Manifest) amended(changes map[string]any) (*Manifest, error) {
 }
 
 // amend replaces members of a JSON object and keeps the others, known to plugship or not.
-func amend(document []byte, changes map[string]any) ([]byte, error) {
-	var kept map[string]json.RawMessage
-	if err := json.Unmarshal(document, &kept); err != nil {
+// The members come out sorted by key, so the same input always gives the same digest.
+func amend[T configChanges | manifestChanges | indexChanges](document []byte, changes T) ([]byte, error) {
+	var members map[string]json.RawMessage
+	if err := json.Unmarshal(document, &members); err != nil {
 		return nil, err
 	}
-	members := map[string]any{}
-	for key, value := range kept {
-		members[key] = value
+	changed, err := json.Marshal(changes)
+	if err != nil {
+		return nil, err
 	}
-	maps.Copy(members, changes)
+	// Decoding into a map keeps the entries that the new document does not name.
+	if err := json.Unmarshal(changed, &members); err != nil {
+		return nil, err
+	}
 	return json.Marshal(members)
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"os"
 
 	"github.com/opencontainers/go-digest"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
@@ -23,8 +22,8 @@ type Blob struct {
 // NewBlob holds data in memory.
 func NewBlob(mediaType string, data []byte) Blob {
 	return Blob{
-		oci.Descriptor{MediaType: mediaType, Digest: digest.FromBytes(data), Size: int64(len(data))},
-		func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil },
+		Descriptor: oci.Descriptor{MediaType: mediaType, Digest: digest.FromBytes(data), Size: int64(len(data))},
+		Open:       func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil },
 	}
 }
 
@@ -34,7 +33,8 @@ func (m *Manifest) Blob() Blob { return NewBlob(m.MediaType, m.Raw) }
 // Bytes reads a blob that is a document, and checks it.
 func (b Blob) Bytes() ([]byte, error) {
 	if b.Size > text.MaxDocument {
-		return nil, fault.New(fault.Invalid, "blob %s is larger than %s, the limit for a document", b.Digest, text.Size(text.MaxDocument))
+		return nil, fault.New(fault.Invalid, "blob %s is larger than %s, the limit for a document",
+			b.Digest, text.Size(text.MaxDocument))
 	}
 	var data bytes.Buffer
 	_, err := b.WriteTo(&data)
@@ -59,7 +59,8 @@ func CheckDigest(d digest.Digest) error {
 	return nil
 }
 
-// Verified reads r, and fails in place of giving the last bytes unless size and digest are those of want.
+// Verified reads r, and checks its size and digest against want. If either differs, it fails in place of
+// giving the last bytes, so even a caller that never reads to [io.EOF] cannot get the whole of an altered blob.
 func Verified(r io.Reader, want oci.Descriptor) io.Reader {
 	return &verifier{r: r, want: want, digester: digest.SHA256.Digester()}
 }
@@ -74,25 +75,17 @@ type verifier struct {
 func (v *verifier) Read(p []byte) (int, error) {
 	n, err := v.r.Read(p)
 	v.digester.Hash().Write(p[:n])
-	switch v.size += int64(n); {
-	case v.size > v.want.Size:
-		return 0, fault.New(fault.Tampered, "blob %s is longer than its stated %d bytes", v.want.Digest, v.want.Size)
-	case v.size < v.want.Size && err == io.EOF:
-		return 0, fault.New(fault.Tampered, "blob %s is cut short: %d of %d bytes", v.want.Digest, v.size, v.want.Size)
-	case v.size == v.want.Size && v.digester.Digest() != v.want.Digest:
-		return 0, fault.New(fault.Tampered, "blob %s is altered: its content has digest %s", v.want.Digest, v.digester.Digest())
+	v.size += int64(n)
+
+	want := v.want
+	switch {
+	case v.size > want.Size:
+		return 0, fault.New(fault.Tampered, "blob %s is longer than its stated %d bytes", want.Digest, want.Size)
+	case v.size < want.Size && err == io.EOF:
+		return 0, fault.New(fault.Tampered, "blob %s is cut short: %d of %d bytes", want.Digest, v.size, want.Size)
+	case v.size == want.Size && v.digester.Digest() != want.Digest:
+		return 0, fault.New(fault.Tampered, "blob %s is altered: its content has digest %s",
+			want.Digest, v.digester.Digest())
 	}
 	return n, err
-}
-
-// HashFile gives a file's SHA-256 in hex, as [File] has it.
-func HashFile(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	digester := digest.SHA256.Digester()
-	_, err = pooled.Copy(digester.Hash(), file)
-	return digester.Digest().Encoded(), err
 }

@@ -14,36 +14,40 @@ const (
 	// MaxLayers bounds a plugin's layers; some registries refuse many more.
 	MaxLayers = 64
 
-	// Each layer costs requests, so cutting stops at this count, or at a size that grows from the one to the other with the plugin.
-	smallLayer = 2 << 20
-	largeLayer = 4 << 20
-	mostLayers = 32
+	// Each layer costs requests to the registry, so cutting stops at maxPackedLayers layers, or when no
+	// layer is above the target size. The target grows with the plugin, from minTargetSize to maxTargetSize.
+	// These numbers are part of the format: changing one changes the digests of large plugins.
+	maxPackedLayers = 32
+	minTargetSize   = 2 << 20
+	maxTargetSize   = 4 << 20
+
+	tarHeaderSize = 512
 )
 
-// A run is files that share a layer.
-type run struct {
-	files  []plan.File
-	weight int64
+// A fileGroup is the files that share a layer.
+type fileGroup struct {
+	files []plan.File
+	size  int64 // the sum of their tarSize
 }
 
-func weigh(f plan.File) int64 { return f.Size + 512 }
+// tarSize estimates a file's size in a layer before compression. With the header, even an empty file counts.
+func tarSize(f plan.File) int64 { return f.Size + tarHeaderSize }
 
-func newRun(files []plan.File) run {
-	r := run{files: files}
+func newFileGroup(files []plan.File) fileGroup {
+	group := fileGroup{files: files}
 	for _, f := range files {
-		r.weight += weigh(f)
+		group.size += tarSize(f)
 	}
-	return r
+	return group
 }
 
-// cut divides sorted files into layers, heaviest first. It keeps halving the
-// heaviest run at a point that the paths choose, so an edit moves no boundary
-// unless it changes the balance of a run by much.
-func cut(files []plan.File) []run {
-	if whole := newRun(files); whole.weight <= smallLayer {
-		return []run{whole}
+// cutIntoLayers divides sorted files into layers: the largest first, and the plugin's manifests last.
+func cutIntoLayers(files []plan.File) []fileGroup {
+	whole := newFileGroup(files)
+	if whole.size <= minTargetSize {
+		return []fileGroup{whole}
 	}
-	// Every release edits its manifests, so they do not take other files with them.
+	// Every release edits its manifests. In a layer of their own, they cause no other file to be sent again.
 	var manifests, rest []plan.File
 	for _, f := range files {
 		if plugin.IsManifest(f.Target) {
@@ -52,36 +56,55 @@ func cut(files []plan.File) []run {
 			rest = append(rest, f)
 		}
 	}
-	runs := []run{newRun(rest)}
-	enough := min(max(runs[0].weight/16, smallLayer), largeLayer)
-	for {
-		slices.SortStableFunc(runs, func(a, b run) int { return cmp.Compare(b.weight, a.weight) })
-		at := slices.IndexFunc(runs, func(r run) bool { return len(r.files) > 1 && r.weight > enough })
-		if at < 0 || len(runs) >= mostLayers-1 {
-			return slices.DeleteFunc(append(runs, newRun(manifests)), func(r run) bool { return len(r.files) == 0 })
-		}
-		a, b := runs[at].split()
-		runs = slices.Replace(runs, at, at+1, newRun(a), newRun(b))
-	}
+	groups := newFileGroup(rest).divide(maxPackedLayers - 1)
+	groups = append(groups, newFileGroup(manifests))
+	return slices.DeleteFunc(groups, func(g fileGroup) bool { return len(g.files) == 0 })
 }
 
-// split sets apart a file that outweighs the rest. Otherwise it cuts in the
-// middle half, before the file whose path has the highest hash.
-func (r run) split() (a, b []plan.File) {
-	var before int64
-	var best uint64
-	at := 0
-	for i, f := range r.files {
-		if weigh(f) > r.weight/2 {
-			return r.files[i : i+1], slices.Concat(r.files[:i], r.files[i+1:])
+// divide gives at most maxGroups groups, the largest first. It keeps splitting the largest group at a point
+// that the paths choose, so an edit moves no boundary unless it changes the balance of a group by much.
+func (g fileGroup) divide(maxGroups int) []fileGroup {
+	targetSize := min(max(g.size/16, minTargetSize), maxTargetSize)
+	needsSplit := func(g fileGroup) bool { return len(g.files) > 1 && g.size > targetSize }
+	largestFirst := func(a, b fileGroup) int { return cmp.Compare(b.size, a.size) }
+
+	groups := []fileGroup{g}
+	for len(groups) < maxGroups {
+		at := slices.IndexFunc(groups, needsSplit)
+		if at < 0 {
+			break
 		}
-		if i > 0 && before >= r.weight/4 && before <= r.weight-r.weight/4 {
-			sum := sha256.Sum256([]byte(f.Target))
-			if rank := binary.BigEndian.Uint64(sum[:]); rank >= best {
-				at, best = i, rank
+		first, second := groups[at].split()
+		groups = slices.Replace(groups, at, at+1, newFileGroup(first), newFileGroup(second))
+		slices.SortStableFunc(groups, largestFirst)
+	}
+	return groups
+}
+
+// split sets apart a file that is larger than the others together. Otherwise it
+// cuts in the middle half, before the file whose path has the highest hash.
+func (g fileGroup) split() (first, second []plan.File) {
+	var offset int64
+	var highest uint64
+	at := 0
+	quarter := g.size / 4
+	for i, f := range g.files {
+		if tarSize(f) > g.size/2 {
+			return g.files[i : i+1], slices.Concat(g.files[:i], g.files[i+1:])
+		}
+		inMiddleHalf := offset >= quarter && offset <= g.size-quarter
+		if i > 0 && inMiddleHalf {
+			if hash := hashPath(f.Target); hash >= highest {
+				at = i
+				highest = hash
 			}
 		}
-		before += weigh(f)
+		offset += tarSize(f)
 	}
-	return r.files[:at], r.files[at:]
+	return g.files[:at], g.files[at:]
+}
+
+func hashPath(path string) uint64 {
+	sum := sha256.Sum256([]byte(path))
+	return binary.BigEndian.Uint64(sum[:])
 }

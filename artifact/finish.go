@@ -34,6 +34,7 @@ func (t *Tree) Plugin() *plugin.Plugin {
 
 // Finish finds the plugin among the unpacked files, and checks that it loads, that
 // its file hashes hold, and that it is the plugin that the manifest claims.
+// Call it after every call of [Unpacker.Layer] and [Unpacker.Adopt] has returned.
 func (u *Unpacker) Finish() (*Tree, error) {
 	t := &Tree{Dir: u.dir, Files: u.files}
 	slices.SortFunc(t.Files, func(a, b File) int { return cmp.Compare(a.Path, b.Path) })
@@ -46,42 +47,71 @@ func (u *Unpacker) Finish() (*Tree, error) {
 	m, err := p.Manifest()
 	if errors.Is(err, plugin.ErrNotFound) {
 		return nil, fmt.Errorf("it is %s, not a plugin: it holds no plugin.json and no SKILL.md", u.content.kind)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	t.Name, t.Version = m.Name, cmp.Or(m.Version, u.content.Version)
-	if c := u.content; c.Origin != Foreign && (c.Name != t.Name || c.Version != t.Version) {
-		return nil, fault.New(fault.Tampered, "it is labelled %q version %q, but holds %q version %q", c.Name, c.Version, t.Name, t.Version)
+	claimed := u.content
+	t.Name = m.Name
+	t.Version = cmp.Or(m.Version, claimed.Version)
+	matchesClaim := claimed.Name == t.Name && claimed.Version == t.Version
+	// Only plugship promises that an artifact's annotations agree with its files.
+	if claimed.Origin != Foreign && !matchesClaim {
+		return nil, fault.New(fault.Tampered, "it is labelled %q version %q, but holds %q version %q",
+			claimed.Name, claimed.Version, t.Name, t.Version)
 	}
 	return t, p.CheckHashes()
 }
 
-// findRoot looks at the top, then down through lone folders, such as payload/.
-// Skills that lie side by side become one plugin's skills/.
+// findRoot moves the tree's root to the plugin in another tool's artifact. It looks at the
+// top, and then down through each folder that holds every file, such as payload/.
 func (t *Tree) findRoot() error {
 	for len(t.Files) > 0 {
+		// A manifest that does not load still marks the root. Finish reports its error.
 		if _, err := t.Plugin().Manifest(); !errors.Is(err, plugin.ErrNotFound) {
 			return nil
 		}
-		first, _, nested := strings.Cut(t.Files[0].Path, "/")
-		if !nested || !strings.HasPrefix(t.Files[len(t.Files)-1].Path, first+"/") {
+		folder, ok := t.onlyFolder()
+		if !ok {
 			return t.gatherSkills()
 		}
-		t.Dir = filepath.Join(t.Dir, first)
+		t.Dir = filepath.Join(t.Dir, folder)
 		for i := range t.Files {
-			t.Files[i].Path = t.Files[i].Path[len(first)+1:]
+			t.Files[i].Path = strings.TrimPrefix(t.Files[i].Path, folder+"/")
 		}
 	}
 	return nil
 }
 
+// onlyFolder gives the top-level folder that holds every file, if there is one.
+// The files are sorted, so a folder that holds the first and the last holds them all.
+func (t *Tree) onlyFolder() (string, bool) {
+	first := t.Files[0].Path
+	last := t.Files[len(t.Files)-1].Path
+	folder, _, nested := strings.Cut(first, "/")
+	return folder, nested && strings.HasPrefix(last, folder+"/")
+}
+
+// gatherSkills turns skills that lie side by side into one plugin, by moving everything into skills/.
 func (t *Tree) gatherSkills() error {
-	if !slices.ContainsFunc(t.Files, func(f File) bool { return path.Base(f.Path) == "SKILL.md" && strings.Count(f.Path, "/") == 1 }) {
+	if !slices.ContainsFunc(t.Files, isTopLevelSkill) {
 		return nil
 	}
-	moved := filepath.Join(filepath.Dir(t.Dir), atomicfile.Prefix+"skills")
 	for i := range t.Files {
 		t.Files[i].Path = "skills/" + t.Files[i].Path
 	}
-	return cmp.Or(atomicfile.Rename(t.Dir, moved), os.Mkdir(t.Dir, 0o777), atomicfile.Rename(moved, filepath.Join(t.Dir, "skills")))
+	// A folder cannot be moved into itself, so it goes by way of a name beside it.
+	staged := filepath.Join(filepath.Dir(t.Dir), atomicfile.Prefix+"skills")
+	if err := atomicfile.Rename(t.Dir, staged); err != nil {
+		return err
+	}
+	if err := os.Mkdir(t.Dir, 0o777); err != nil {
+		return err
+	}
+	return atomicfile.Rename(staged, filepath.Join(t.Dir, "skills"))
+}
+
+// isTopLevelSkill reports a file at FOLDER/SKILL.md.
+func isTopLevelSkill(f File) bool {
+	return path.Base(f.Path) == "SKILL.md" && strings.Count(f.Path, "/") == 1
 }

@@ -1,6 +1,6 @@
 // Package artifact is the OCI form of a plugin. It packs a plan into
-// reproducible layers, unpacks layers warily, and adds a plugin to a container
-// image. It moves nothing: see package remote for that.
+// reproducible layers, unpacks layers that it does not trust, and adds a plugin
+// to a container image. It never talks to a registry.
 package artifact
 
 import (
@@ -43,42 +43,58 @@ type Manifest struct {
 
 // ParseManifest reads a manifest. Every digest in the result is safe to use as a file name.
 func ParseManifest(raw []byte) (*Manifest, error) {
-	m := &Manifest{Digest: digest.FromBytes(raw), Raw: raw}
 	if len(raw) > text.MaxDocument {
 		return nil, fault.New(fault.Invalid, "the manifest is larger than %s, the limit", text.Size(text.MaxDocument))
 	}
+	m := &Manifest{Digest: digest.FromBytes(raw), Raw: raw}
 	if err := json.Unmarshal(raw, m); err != nil {
 		return nil, fault.New(fault.Invalid, "manifest %s is malformed: %w", m.Digest, err)
 	}
+	// The OCI specification lets a manifest leave out its media type.
 	if m.IsIndex() {
 		m.MediaType = cmp.Or(m.MediaType, oci.MediaTypeImageIndex)
 	} else {
 		m.MediaType = cmp.Or(m.MediaType, oci.MediaTypeImageManifest)
 	}
+	if err := m.checkDescriptors(); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// checkDescriptors refuses a manifest that names anything by a malformed digest or a negative size.
+func (m *Manifest) checkDescriptors() error {
 	named := slices.Concat(m.Blobs(), m.Manifests)
 	if m.Subject != nil {
 		named = append(named, *m.Subject)
 	}
 	for _, d := range named {
-		if err := CheckDigest(d.Digest); err != nil || d.Size < 0 {
-			return nil, fault.New(fault.Invalid, "manifest %s names %.100q of size %d, which is not a SHA-256 digest with a size", m.Digest, string(d.Digest), d.Size)
+		if CheckDigest(d.Digest) != nil || d.Size < 0 {
+			return fault.New(fault.Invalid,
+				"manifest %s names %.100q of size %d, which is not a SHA-256 digest with a size",
+				m.Digest, string(d.Digest), d.Size)
 		}
 	}
-	return m, nil
+	return nil
 }
 
 // NewManifest makes an image manifest.
 func NewManifest(m oci.Manifest) (*Manifest, error) {
-	m.Versioned, m.MediaType = specs.Versioned{SchemaVersion: 2}, oci.MediaTypeImageManifest
+	m.Versioned = specs.Versioned{SchemaVersion: 2}
+	m.MediaType = oci.MediaTypeImageManifest
 	return encode(m)
 }
 
 // NewIndex makes an index of the given manifests.
 func NewIndex(manifests []oci.Descriptor) (*Manifest, error) {
-	return encode(oci.Index{Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: oci.MediaTypeImageIndex, Manifests: manifests})
+	return encode(oci.Index{
+		Versioned: specs.Versioned{SchemaVersion: 2},
+		MediaType: oci.MediaTypeImageIndex,
+		Manifests: manifests,
+	})
 }
 
-func encode(document any) (*Manifest, error) {
+func encode[T oci.Manifest | oci.Index](document T) (*Manifest, error) {
 	raw, err := json.Marshal(document)
 	if err != nil {
 		return nil, err
@@ -97,7 +113,8 @@ func (m *Manifest) Descriptor() oci.Descriptor {
 // Listing is the manifest's entry in a list of referrers.
 func (m *Manifest) Listing() oci.Descriptor {
 	d := m.Descriptor()
-	d.ArtifactType, d.Annotations = cmp.Or(m.ArtifactType, m.Config.MediaType), m.Annotations
+	d.ArtifactType = cmp.Or(m.ArtifactType, m.Config.MediaType)
+	d.Annotations = m.Annotations
 	return d
 }
 
