@@ -14,6 +14,7 @@ import (
 
 const version = 1
 
+// An envelope is a record as it is on disk.
 type envelope[T any] struct {
 	Version int `json:"version"`
 	Value   T   `json:"value"`
@@ -30,9 +31,12 @@ func Read[T any](path string) (T, error) {
 		return e.Value, err
 	}
 	err = json.Unmarshal(data, &e)
+	// The version is checked before the error, because a later format may not decode as T.
 	if e.Version > version {
-		return e.Value, fmt.Errorf("%s has format version %d, and this plugship reads %d; upgrade plugship", path, e.Version, version)
-	} else if err != nil || e.Version != version {
+		return e.Value, fmt.Errorf("%s has format version %d, and this plugship reads %d; upgrade plugship",
+			path, e.Version, version)
+	}
+	if err != nil || e.Version != version {
 		return e.Value, fmt.Errorf("%s %w", path, ErrDamaged)
 	}
 	return e.Value, nil
@@ -40,7 +44,7 @@ func Read[T any](path string) (T, error) {
 
 // Write replaces the record at path.
 func Write[T any](path string, value T, opts atomicfile.Options) error {
-	data, err := json.Marshal(envelope[T]{version, value})
+	data, err := json.Marshal(envelope[T]{Version: version, Value: value})
 	if err != nil {
 		return err
 	}

@@ -19,8 +19,11 @@ func Edit(path, initial string, change func(Document) (Document, error)) error {
 		return err
 	}
 	after, err := change(before)
-	if err != nil || bytes.Equal(after, before) {
+	if err != nil {
 		return err
+	}
+	if bytes.Equal(after, before) {
+		return nil
 	}
 	return atomicfile.WriteFile(path, after, atomicfile.Options{})
 }
