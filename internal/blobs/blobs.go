@@ -14,8 +14,8 @@ import (
 // A Store keeps blobs under Dir/blobs/sha256. Its digests must have been checked for form.
 type Store struct {
 	Dir     string
-	StageIn string
-	NoSync  bool
+	StageIn string // as in [atomicfile.Options]
+	NoSync  bool   // as in [atomicfile.Options]
 }
 
 // Path is where the blob is, if it is there.
@@ -30,9 +30,10 @@ func (s Store) Has(d digest.Digest, size int64) bool {
 	return err == nil && info.Size() == size
 }
 
-// Put stores content, which fails to write unless it has that digest.
+// Put stores content under a digest. It does not check the digest: content must fail to write if its own differs.
 func (s Store) Put(d digest.Digest, content io.WriterTo) error {
-	return atomicfile.Write(s.Path(d), atomicfile.Options{Mode: 0o444, StageIn: s.StageIn, NoSync: s.NoSync}, func(w io.Writer) error {
+	opts := atomicfile.Options{Mode: 0o444, StageIn: s.StageIn, NoSync: s.NoSync}
+	return atomicfile.Write(s.Path(d), opts, func(w io.Writer) error {
 		_, err := content.WriteTo(w)
 		return err
 	})

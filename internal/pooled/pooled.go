@@ -6,11 +6,17 @@ import (
 	"sync"
 )
 
-var buffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
+const bufferSize = 128 << 10
 
-// Copy is [io.Copy] that always uses such a buffer.
+var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
+
+// Copy is [io.Copy] with a buffer from the pool, which saves an allocation for each file.
 func Copy(w io.Writer, r io.Reader) (int64, error) {
-	buffer := buffers.Get().(*[128 << 10]byte)
+	buffer := buffers.Get().(*[bufferSize]byte)
 	defer buffers.Put(buffer)
-	return io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{r}, buffer[:])
+	// The wrappers hide ReadFrom and WriteTo. With those, CopyBuffer would ignore
+	// the buffer, and an os.File would usually allocate one of its own.
+	writer := struct{ io.Writer }{w}
+	reader := struct{ io.Reader }{r}
+	return io.CopyBuffer(writer, reader, buffer[:])
 }

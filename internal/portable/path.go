@@ -33,6 +33,7 @@ func CheckPath(path string) error {
 	return nil
 }
 
+// checkName checks one element of a path. Its error completes a sentence that starts with the path.
 func checkName(name string) error {
 	switch {
 	case name == "" || name == "." || name == "..":
@@ -57,8 +58,11 @@ func checkName(name string) error {
 	return nil
 }
 
+// isControl reports a control character, or one that changes the direction of text and so can disguise a name.
 func isControl(r rune) bool {
-	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r)
+	// Latin-1 has no character of the second kind, so most names are spared a search of that table.
+	changesDirection := r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r)
+	return unicode.IsControl(r) || changesDirection
 }
 
 // isDevice reports a name that Windows reserves, with or without an extension.
@@ -82,7 +86,10 @@ func isDevice(name string) bool {
 // Inside reports whether path is root or lies under it. It reads no links.
 func Inside(root, path string) bool {
 	rel, err := filepath.Rel(root, path)
-	return err == nil && (rel == "." || filepath.IsLocal(rel))
+	if err != nil {
+		return false
+	}
+	return rel == "." || filepath.IsLocal(rel)
 }
 
 // Resolve gives the absolute path with every link followed, as far as the path exists.
@@ -92,11 +99,19 @@ func Resolve(path string) (string, error) {
 		return "", err
 	}
 	resolved, err := filepath.EvalSymlinks(path)
-	if _, absent := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && absent != nil && filepath.Dir(path) != path {
-		resolved, err = Resolve(filepath.Dir(path))
-		resolved = filepath.Join(resolved, filepath.Base(path))
+	if !errors.Is(err, fs.ErrNotExist) {
+		return resolved, err
 	}
-	return resolved, err
+	// A link to nothing gives the same error as an absent path, but it is there, and stays an error.
+	_, statErr := os.Lstat(path)
+	isBrokenLink := statErr == nil
+	parent := filepath.Dir(path)
+	isRoot := parent == path
+	if isBrokenLink || isRoot {
+		return resolved, err
+	}
+	resolvedParent, err := Resolve(parent)
+	return filepath.Join(resolvedParent, filepath.Base(path)), err
 }
 
 // IsGenerated reports a folder that running a plugin may create inside it.

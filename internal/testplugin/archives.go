@@ -7,7 +7,7 @@ import (
 	"compress/gzip"
 )
 
-// An Entry is one member of a tar. A Size that is not zero stands, whatever the Content.
+// An Entry is one member of a tar. A Size other than zero is written as given, even if Content has another length.
 type Entry struct {
 	tar.Header
 	Content string
@@ -16,7 +16,8 @@ type Entry struct {
 // Entries makes files of alternating paths and contents.
 func Entries(pairs ...string) (entries []Entry) {
 	for i := 0; i < len(pairs); i += 2 {
-		entries = append(entries, Entry{tar.Header{Typeflag: tar.TypeReg, Name: pairs[i], Mode: 0o644}, pairs[i+1]})
+		header := tar.Header{Typeflag: tar.TypeReg, Name: pairs[i], Mode: 0o644}
+		entries = append(entries, Entry{Header: header, Content: pairs[i+1]})
 	}
 	return entries
 }
@@ -32,6 +33,7 @@ func Tar(entries ...Entry) []byte {
 		if err := archive.WriteHeader(&e.Header); err != nil {
 			panic(err)
 		}
+		// The error is ignored, because a test may state a wrong size on purpose.
 		_, _ = archive.Write([]byte(e.Content))
 	}
 	archive.Close()

@@ -18,5 +18,6 @@ func KeyFile(t testing.TB) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return filepath.Join(Dir(t, map[string]string{"plain.key": string(pem)}), "plain.key")
+	dir := Dir(t, map[string]string{"plain.key": string(pem)})
+	return filepath.Join(dir, "plain.key")
 }

@@ -2,7 +2,6 @@
 package testplugin
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
@@ -17,10 +16,11 @@ import (
 
 // Manifest is a valid plugin.json. An empty version is left out.
 func Manifest(name, version string) string {
-	if version != "" {
-		version = fmt.Sprintf(`, "version": %q`, version)
+	const schema = "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json"
+	if version == "" {
+		return fmt.Sprintf(`{"$schema": %q, "name": %q}`, schema, name)
 	}
-	return fmt.Sprintf(`{"$schema": "https://agent-plugins.org/schemas/1.0.0/plugin.schema.json", "name": %q%s}`, name, version)
+	return fmt.Sprintf(`{"$schema": %q, "name": %q, "version": %q}`, schema, name, version)
 }
 
 // Skill is a valid SKILL.md.
@@ -28,7 +28,8 @@ func Skill(name, body string) string {
 	return fmt.Sprintf("---\nname: %s\ndescription: A skill for tests.\n---\n%s\n", name, body)
 }
 
-// Write makes dir a plugin that is named for the folder, with one skill that states the version. The version "none" is left out.
+// Write makes dir a plugin that is named for the folder, with one skill that states the version.
+// The version "none" is left out of the manifest.
 func Write(dir, version string) error {
 	name := filepath.Base(dir)
 	return WriteFiles(dir, map[string]string{
@@ -40,11 +41,15 @@ func Write(dir, version string) error {
 // WriteFiles writes files by slash-separated path. One that starts with #! is executable.
 func WriteFiles(dir string, files map[string]string) error {
 	for name, content := range files {
-		path, mode := filepath.Join(dir, name), fs.FileMode(0o644)
+		path := filepath.Join(dir, name)
+		mode := fs.FileMode(0o644)
 		if strings.HasPrefix(content, "#!") {
 			mode = 0o755
 		}
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(content), mode)); err != nil {
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, []byte(content), mode); err != nil {
 			return err
 		}
 	}
@@ -54,26 +59,36 @@ func WriteFiles(dir string, files map[string]string) error {
 // Dir is a new temporary folder with those files.
 func Dir(t testing.TB, files map[string]string) string {
 	t.Helper()
+	// The temporary folder is behind a link on macOS, and tests compare it with resolved paths.
 	dir, err := filepath.EvalSymlinks(t.TempDir())
-	if err := cmp.Or(err, WriteFiles(dir, files)); err != nil {
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := WriteFiles(dir, files); err != nil {
 		t.Fatal(err)
 	}
 	return dir
 }
 
-// New is a plugin in a new temporary folder, with an executable and that many more files of about that size. They depend only on the arguments.
+// New is a plugin in a new temporary folder, with an executable and that many more files of about that size.
+// Their content depends only on the arguments, so a test can pin its digest.
 func New(t testing.TB, name, version string, files, size int) string {
 	t.Helper()
-	dir, random := filepath.Join(Dir(t, nil), name), rand.New(rand.NewPCG(uint64(files), uint64(size)))
+	dir := filepath.Join(Dir(t, nil), name)
+	random := rand.New(rand.NewPCG(uint64(files), uint64(size)))
 	content := map[string]string{"bin/run": "#!/bin/sh\necho " + name + "\n"}
 	for i := range files {
 		var text strings.Builder
 		for text.Len() < size {
 			fmt.Fprintf(&text, "line %d of %s\n", random.Uint32(), name)
 		}
-		content[fmt.Sprintf("lib/%02d/file%d.txt", i%40, i)] = text.String()
+		path := fmt.Sprintf("lib/%02d/file%d.txt", i%40, i)
+		content[path] = text.String()
 	}
-	if err := cmp.Or(Write(dir, version), WriteFiles(dir, content)); err != nil {
+	if err := Write(dir, version); err != nil {
+		t.Fatal(err)
+	}
+	if err := WriteFiles(dir, content); err != nil {
 		t.Fatal(err)
 	}
 	return dir
@@ -81,12 +96,17 @@ func New(t testing.TB, name, version string, files, size int) string {
 
 // Compare fails unless two folders hold the same paths, bytes and executable bits.
 func Compare(a, b string) error {
-	first, errA := snapshot(a)
-	second, errB := snapshot(b)
-	if err := cmp.Or(errA, errB); err != nil {
+	first, err := snapshot(a)
+	if err != nil {
 		return err
 	}
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(first)), slices.Sorted(maps.Keys(second))) {
+	second, err := snapshot(b)
+	if err != nil {
+		return err
+	}
+	names := slices.Concat(slices.Sorted(maps.Keys(first)), slices.Sorted(maps.Keys(second)))
+	for _, name := range names {
+		// A file that one folder lacks has the zero state there, which no real file has.
 		if first[name] != second[name] {
 			return fmt.Errorf("%s differs between %s and %s", name, a, b)
 		}
@@ -94,18 +114,32 @@ func Compare(a, b string) error {
 	return nil
 }
 
-func snapshot(dir string) (map[string]string, error) {
-	files := map[string]string{}
-	return files, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+// A fileState is what [Compare] compares of one file.
+type fileState struct {
+	sum        [sha256.Size]byte
+	executable bool
+}
+
+// snapshot gives the state of every file under dir, by slash-separated path.
+func snapshot(dir string) (map[string]fileState, error) {
+	files := map[string]fileState{}
+	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
 			return err
 		}
-		info, statErr := entry.Info()
+		if entry.IsDir() {
+			return nil
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
 		data, err := os.ReadFile(filepath.Join(dir, name))
-		if err := cmp.Or(statErr, err); err != nil {
+		if err != nil {
 			return err
 		}
-		files[name] = fmt.Sprintf("%x %v", sha256.Sum256(data), info.Mode()&0o100)
+		files[name] = fileState{sum: sha256.Sum256(data), executable: info.Mode()&0o100 != 0}
 		return nil
 	})
+	return files, err
 }

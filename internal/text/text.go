@@ -24,12 +24,14 @@ const MaxDocument = 4 << 20
 // Read returns the document in r as UTF-8, honouring and dropping a byte-order mark.
 // Without a mark the bytes pass unchanged. The name is for errors.
 func Read(r io.Reader, name string) ([]byte, error) {
+	// One byte more than the limit tells a document that is too large from one that just fits.
 	data, err := io.ReadAll(io.LimitReader(r, MaxDocument+1))
 	if err != nil {
 		return nil, err
 	}
 	if len(data) > MaxDocument {
-		return nil, fault.New(fault.Invalid, "%s is larger than %s, the limit for a document", Line(name), Size(MaxDocument))
+		return nil, fault.New(fault.Invalid, "%s is larger than %s, the limit for a document",
+			Line(name), Size(MaxDocument))
 	}
 	data, _, err = transform.Bytes(encoding.BOMOverride(transform.Nop), data)
 	return data, err
@@ -61,11 +63,14 @@ func Line(s string) string { return escape(s, "") }
 // Block is [Line] for text whose line feeds and tabs are meant.
 func Block(s string) string { return escape(s, "\n\t") }
 
+// escape writes each control character as a Go escape sequence, except those in keep.
 func escape(s, keep string) string {
 	var out strings.Builder
 	for _, r := range s {
-		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) && !strings.ContainsRune(keep, r) {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		isControl := unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+		if isControl && !strings.ContainsRune(keep, r) {
+			quoted := strconv.QuoteRuneToASCII(r)
+			out.WriteString(strings.Trim(quoted, "'"))
 		} else {
 			out.WriteRune(r)
 		}
@@ -73,6 +78,7 @@ func escape(s, keep string) string {
 	return out.String()
 }
 
+// plainWord matches text to which a shell gives no special meaning.
 var plainWord = lazy.Regexp(`^[\w@%+=:,./-]+$`)
 
 // Word quotes s as one word of a shell command that a message suggests.
@@ -85,11 +91,15 @@ func Word(s string) string {
 
 // Size writes a number of bytes for people.
 func Size(n int64) string {
-	size, units := float64(n), []string{"B", "KiB", "MiB", "GiB", "TiB"}
-	for size >= 1024 && len(units) > 1 {
-		size, units = size/1024, units[1:]
+	units := []string{"B", "KiB", "MiB", "GiB", "TiB"}
+	size := float64(n)
+	unit := 0
+	for size >= 1024 && unit < len(units)-1 {
+		size /= 1024
+		unit++
 	}
-	return strings.TrimSuffix(fmt.Sprintf("%.1f", size), ".0") + " " + units[0]
+	number := strings.TrimSuffix(fmt.Sprintf("%.1f", size), ".0")
+	return number + " " + units[unit]
 }
 
 // Count writes "1 file" or "2 files".
@@ -100,9 +110,10 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-// From gives the place of a path that a file in dir names.
+// From resolves a path that a file in dir names. A relative path starts at dir, and an absolute one stays.
 func From(dir, path string) string {
-	if path = filepath.FromSlash(path); filepath.IsAbs(path) {
+	path = filepath.FromSlash(path)
+	if filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(dir, path)
