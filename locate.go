@@ -3,273 +3,87 @@ package plugship
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
-	"github.com/opencontainers/go-digest"
-
-	"github.com/plugship/plugship/artifact"
-	"github.com/plugship/plugship/artifact/remote"
 	"github.com/plugship/plugship/artifact/wheel"
-	"github.com/plugship/plugship/cache"
-	"github.com/plugship/plugship/internal/fault"
-	"github.com/plugship/plugship/internal/text"
+	"github.com/plugship/plugship/internal/local"
+	"github.com/plugship/plugship/internal/release"
 	"github.com/plugship/plugship/plugin"
-	"github.com/plugship/plugship/verify"
+	"github.com/plugship/plugship/ref"
 )
 
+// Located is a plugin on disk: its Name, Version, Reference, Root folder and verified Signers, and the Plugin itself.
+type Located = release.Located
+
 // A Source says how a plugin was found.
-type Source string
+type Source = release.Source
 
 // The sources.
 const (
-	FromCache    Source = "cache"
-	FromProject  Source = "project" // in the cache, by the enclosing project's lock
-	FromLink     Source = "link"
-	FromFolder   Source = "folder"
-	FromPython   Source = "python"
-	FromRegistry Source = "registry" // only in a [Preview]
+	FromCache    = release.FromCache    // by a name that a pull gave it
+	FromProject  = release.FromProject  // in the cache, by the enclosing project's lock
+	FromLink     = release.FromLink     // by [Client.Link]
+	FromFolder   = release.FromFolder   // by its path
+	FromPython   = release.FromPython   // in an installed Python package
+	FromRegistry = release.FromRegistry // only in a [Preview]
 )
 
-// Located is a plugin on disk.
-type Located struct {
-	Name       string            `json:"name"`
-	Version    string            `json:"version"`
-	Repository string            `json:"repository"`
-	Reference  string            `json:"reference"` // REPO@DIGEST
-	Digest     digest.Digest     `json:"digest"`
-	Root       string            `json:"root"`
-	Signers    []verify.Identity `json:"signers"` // those that were verified
-	Source     Source            `json:"source"`
-
-	Distribution string         `json:"distribution,omitempty"` // the Python package that carries it
-	Repaired     []cache.Damage `json:"repaired,omitempty"`     // what a pull put right
-	SetAside     []string       `json:"set_aside,omitempty"`    // where that pull moved changed and added files
-	Notes        []string       `json:"notes,omitempty"`
-
-	Plugin *plugin.Plugin `json:"-"`
-}
-
-func identitiesOf(recorded []cache.Signer) (signers []verify.Identity) {
-	for _, s := range recorded {
-		signers = append(signers, verify.Identity(s))
-	}
-	return signers
-}
-
-func newLocated(repository string, release cache.Release, tree *artifact.Tree) *Located {
-	found := &Located{Name: release.Name, Version: release.Version, Repository: repository, Digest: release.Digest,
-		Root: tree.Dir, Signers: identitiesOf(release.Signers), Source: FromCache, Plugin: tree.Plugin()}
-	if repository != "" {
-		found.Reference = repository + "@" + release.Digest.String()
-	}
-	return found
-}
-
-// local describes a plugin that came from no repository.
-func local(p *plugin.Plugin, source Source) (*Located, error) {
-	m, err := p.Manifest()
+// Locate finds a plugin in the cache. A bare name means, in this order: the enclosing project's lock,
+// once the user has synced it; a link; the release last pulled from the one repository that has that name.
+//
+// It checks the tree against its inventory, and the signers against today's policy. It never connects,
+// and its one write is to delete the bytecode that Python made of the plugin's files.
+func (c *Client) Locate(query string) (*Located, error) {
+	q, err := ref.ParseQuery(query)
 	if err != nil {
 		return nil, err
 	}
-	name, err := p.Name()
-	return &Located{Name: name, Version: m.Version, Root: p.Root, Source: source, Plugin: p}, err
+	return withJob(context.Background(), c, func(ctx context.Context, job *release.Job) (*Located, error) {
+		return local.Locate(ctx, job, q)
+	})
 }
 
 // Open is [Client.Locate] that also takes a folder, written as a path.
 func (c *Client) Open(query string, opts plugin.LoadOptions) (*Located, error) {
-	if !remote.IsPath(query) {
-		return c.Locate(query)
+	if ref.IsPath(query) {
+		return local.Folder(query, opts)
 	}
-	p, err := plugin.Load(query, opts)
+	return c.Locate(query)
+}
+
+// Use is [Client.Open] for a caller who will run the plugin's servers. Files that an earlier run
+// added to the tree are set aside first. The tree is not pruned until done is called, nor
+// for as long as a program runs that was started before that.
+func (c *Client) Use(ctx context.Context, query string, opts plugin.LoadOptions) (found *Located, done func(), err error) {
+	q, err := ref.ParseQuery(query)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return local(p, FromFolder)
-}
-
-// Locate finds a plugin by name, NAME@VERSION, reference or digest. A bare name means, in this
-// order: the enclosing project's lock, once the user has synced it; a link; the release last pulled
-// from the one repository that has that name. It checks the tree against its inventory and the
-// recorded signers against today's policy. It never writes and never connects.
-func (c *Client) Locate(query string) (*Located, error) {
-	projectDir := c.projectDir()
-	policy, err := c.policyIn(projectDir)
-	if err != nil {
-		return nil, err
+	if q.Kind == ref.ByPath {
+		return local.UseFolder(query, opts)
 	}
-	l := &lookup{Client: c, policy: policy, projectDir: projectDir}
-	found, err := l.find(strings.TrimSpace(query))
-	// A prune or a repair may have been under way; what is still wrong the second time is wrong.
-	if errors.Is(err, fault.Tampered) {
-		found, err = l.find(strings.TrimSpace(query))
-	}
-	if err != nil && l.note != "" {
-		return nil, fmt.Errorf("%w\n  %s", err, l.note)
-	} else if l.note != "" {
-		found.Notes = append(found.Notes, l.note)
-	}
-	return found, err
-}
-
-type lookup struct {
-	*Client
-	policy     verify.Policy
-	projectDir string
-	note       string
-}
-
-func (l *lookup) find(query string) (*Located, error) {
-	name, version, versioned := strings.Cut(query, "@")
-	switch {
-	case strings.HasPrefix(query, "sha256:"):
-		return l.byDigest(digest.Digest(query))
-	case remote.IsPath(query):
-		return nil, fault.New(fault.Usage, "%s is a path, and locate takes a name, NAME@VERSION, a reference or a digest", query)
-	case strings.Contains(name, "/") || strings.HasPrefix(name, "oci:"):
-		return l.byReference(query)
-	case versioned:
-		return l.byName(name, version)
-	}
-	if found, err := l.inProject(name); found != nil || err != nil {
+	found, err = withJob(ctx, c, func(ctx context.Context, job *release.Job) (found *Located, err error) {
+		found, done, err = local.Use(ctx, job, q)
 		return found, err
-	} else if found, err := l.linked(name); found != nil || err != nil {
-		return found, err
-	}
-	return l.byName(name, "")
+	})
+	return found, done, err
 }
 
-func (l *lookup) byDigest(d digest.Digest) (found *Located, err error) {
-	if err := artifact.CheckDigest(d); err != nil {
-		return nil, fault.New(fault.Usage, "%.100q: %w", d, err)
-	}
-	records, err := l.cache.Holding(d)
-	for _, r := range slices.Backward(records) {
-		if found, err = l.check(r, d); err == nil {
-			return found, nil
-		}
-	}
-	return nil, cmp.Or(err, fault.New(fault.NotFound, "%s is not in the cache; see what is: plugship list", d))
-}
+// DataDir is the persistent folder of a plugin's MCP servers. It goes by repository, so it survives an update,
+// and a plugin of the same name from elsewhere cannot read it. A project's plugin shares the folder
+// of one that the user pulled only if both have the same signer.
+func (c *Client) DataDir(found *Located) (string, error) { return c.machine.DataDir(found) }
 
-func (l *lookup) byReference(query string) (*Located, error) {
-	ref, err := remote.ParseReference(query)
-	if err != nil {
-		return nil, err
-	}
-	r, err := l.cache.Record(ref.Name())
-	if err != nil {
-		return nil, err
-	}
-	d, tags := ref.Digest, cachedTags(r)
-	if d == "" && ref == ref.Bare() {
-		d = r.Current
-	}
-	if d == "" {
-		d = tags[cmp.Or(ref.Tag, remote.Choose(slices.Collect(maps.Keys(tags)), ref.Range))]
-	}
-	if _, cached := r.Release(d); !cached {
-		return nil, fault.New(fault.NotFound, "%s is not in the cache\n  fetch it: plugship pull %s", ref, text.Word(ref.String()))
-	}
-	return l.check(r, d)
-}
+// List gives, by name, every link and every cached release that counts in the working folder.
+// It checks no tree, and sets no Plugin.
+func (c *Client) List() ([]*Located, error) { return withJob(context.Background(), c, local.List) }
 
-func (l *lookup) byName(name, version string) (*Located, error) {
-	records, err := l.cache.Named(name)
-	if err != nil {
-		return nil, err
-	}
-	var repositories []string
-	var record *cache.Record
-	var chosen digest.Digest
-	for _, r := range records {
-		if d := pick(r, name, version); d != "" {
-			repositories, record, chosen = append(repositories, r.Repository), r, d
-		}
-	}
-	switch {
-	case len(repositories) == 1:
-		return l.check(record, chosen)
-	case len(repositories) > 1:
-		return nil, fmt.Errorf("%q has been pulled from %d repositories; name the one you mean\n  %s", name, len(repositories), strings.Join(repositories, "\n  "))
-	case len(records) > 0:
-		return nil, fault.New(fault.NotFound, "no version %q of %q is in the cache; see those that are: plugship list", version, name)
-	}
-	return nil, fault.New(fault.NotFound, "no plugin named %q has been pulled or linked; see those that have: plugship list", name)
-}
+// Link makes [Client.Locate] give the authored folder for the plugin's name, until [Client.Unlink].
+// The folder is a plugin's, or a Python project's that names one.
+func (c *Client) Link(dir string) (*Located, error) { return local.Link(c.machine.Settings, dir) }
 
-// pick gives a record's release of that name: the one of that digest or version, the highest in that range, or else the current one.
-func pick(r *cache.Record, name, version string) digest.Digest {
-	byVersion := map[string]digest.Digest{}
-	for _, release := range r.Releases {
-		if release.Name == name {
-			for _, key := range []string{"", strings.TrimPrefix(release.Version, "v"), release.Digest.String()} {
-				if byVersion[key] == "" || byVersion[key] != r.Current {
-					byVersion[key] = release.Digest
-				}
-			}
-		}
-	}
-	if d := byVersion[strings.TrimPrefix(version, "v")]; d != "" || version == "" {
-		return d
-	} else if highest := remote.Choose(slices.Collect(maps.Keys(byVersion)), version); highest != "" {
-		return byVersion[highest]
-	}
-	return ""
-}
-
-// check holds a release against today's policy and against its inventory.
-func (l *lookup) check(r *cache.Record, d digest.Digest) (*Located, error) {
-	release, _ := r.Release(d)
-	subject, remedy := d.String(), "plugship pack"
-	demand := l.policy.Denials()
-	if r.Repository != "" {
-		ref, err := remote.ParseReference(r.Repository)
-		if err != nil {
-			return nil, err
-		}
-		subject, demand = ref.At(d).String(), demandFor(l.policy, ref)
-		if remedy = "plugship pull " + text.Word(subject); len(demand.Rules) == 0 && len(release.Signers) > 0 {
-			remedy += " " + verify.Identity(release.Signers[0]).Flags()
-		} else if len(demand.Rules) == 0 {
-			remedy += " --allow-unsigned"
-		}
-	}
-	if err := demand.Holds(identitiesOf(release.Signers), identitiesOf(release.Stated), release.Digest, release.Child); err != nil {
-		return nil, fmt.Errorf("%s: %w", subject, err)
-	}
-	tree, err := l.cache.Tree(d)
-	if errors.Is(err, fault.Tampered) {
-		return nil, fmt.Errorf("%w\n  to restore it and keep the changes aside, run plugship sync in its project, or: %s", err, remedy)
-	} else if err != nil {
-		return nil, err
-	}
-	return newLocated(r.Repository, release, tree), nil
-}
-
-// List gives every link and every cached release, by name. It checks none of them, and sets no Plugin.
-func (c *Client) List() ([]*Located, error) {
-	all, err := c.links()
-	records, unread := c.cache.Records()
-	for _, r := range records {
-		for _, release := range slices.Backward(r.Releases) {
-			found := newLocated(r.Repository, release, &artifact.Tree{Dir: c.cache.Root(release.Digest)})
-			found.Plugin, all = nil, append(all, found)
-		}
-	}
-	slices.SortStableFunc(all, func(a, b *Located) int { return cmp.Compare(a.Name, b.Name) })
-	return all, errors.Join(err, unread)
-}
-
-func fromPython(d wheel.Distribution) (*Located, error) {
-	found, err := local(d.Plugin, FromPython)
-	if err == nil {
-		found.Distribution, found.Version = d.Name, cmp.Or(found.Version, d.Version)
-	}
-	return found, err
+// Unlink removes the link of that name, or the links to that folder, and gives their names.
+func (c *Client) Unlink(nameOrDir string) ([]string, error) {
+	return local.Unlink(c.machine.Settings, nameOrDir)
 }
 
 // LocatePython finds the plugin that a distribution, installed for that interpreter, carries.
@@ -282,8 +96,9 @@ func LocatePython(ctx context.Context, python, distribution string) (*Located, e
 }
 
 // ListPython gives the plugins of every distribution installed for that interpreter.
-func ListPython(ctx context.Context, python string) (all []*Located, _ error) {
-	distributions, err := wheel.Installed(ctx, python)
+func ListPython(ctx context.Context, python string) ([]*Located, error) {
+	distributions, unreadable := wheel.Installed(ctx, python)
+	var all []*Located
 	for _, d := range distributions {
 		found, err := fromPython(d)
 		if err != nil {
@@ -291,5 +106,15 @@ func ListPython(ctx context.Context, python string) (all []*Located, _ error) {
 		}
 		all = append(all, found)
 	}
-	return all, err
+	return all, unreadable
+}
+
+func fromPython(d wheel.Distribution) (*Located, error) {
+	found, err := local.Describe(d.Plugin, FromPython)
+	if err != nil {
+		return nil, err
+	}
+	found.Distribution = d.Name
+	found.Version = cmp.Or(found.Version, d.Version)
+	return found, nil
 }

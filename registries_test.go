@@ -21,11 +21,11 @@ import (
 	"time"
 
 	"github.com/plugship/plugship"
-	"github.com/plugship/plugship/artifact/remote"
 	"github.com/plugship/plugship/internal/must"
 	"github.com/plugship/plugship/internal/testplugin"
 	"github.com/plugship/plugship/internal/testregistry"
 	"github.com/plugship/plugship/plan"
+	"github.com/plugship/plugship/ref"
 )
 
 func TestLargePluginRoundTripAndEdit(t *testing.T) {
@@ -66,7 +66,7 @@ func TestPublishOrder(t *testing.T) {
 	for _, request := range registry.seen("PUT", "/manifests/") {
 		names = append(names, filepath.Base(request))
 	}
-	if want := []string{pushed.Digest.String(), pushed.Signature.String(), "sha256-" + pushed.Digest.Encoded(), "1.0.0"}; !slices.Equal(names, want) {
+	if want := []string{pushed.Digest.String(), ref.ReferrerTag(pushed.Digest, pushed.Signature), ref.ReferrersTag(pushed.Digest), "1.0.0"}; !slices.Equal(names, want) {
 		t.Errorf("manifests were written as %v, want %v", names, want)
 	}
 	if others := slices.Concat(registry.seen("DELETE", ""), registry.seen("PATCH", "")); len(others) > 0 {
@@ -188,7 +188,7 @@ func TestFaultsThatAreSurvived(t *testing.T) {
 			registry, dir := newProxy(t, false), testplugin.New(t, "tool", "1.0.0", 4, 100_000)
 			registry.inject(makeFault(registry))
 			key, trusted := newKey(t)
-			client := newClient(t, plugship.Options{Registry: remote.Options{Timeout: 2 * time.Second}})
+			client := newClient(t, plugship.Options{Registry: plugship.RegistryOptions{Timeout: 2 * time.Second}})
 			push(t, client, dir, registry.host+"/first/tool", key)
 			push(t, client, dir, registry.host+"/second/tool", key)
 			if err := testplugin.Compare(must.Get(client.Pull(t.Context(), registry.host+"/second/tool", trusted)).Root, dir); err != nil {
@@ -306,7 +306,7 @@ func TestDeadRegistries(t *testing.T) {
 	t.Parallel()
 	closed := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	closed.Close()
-	client := newClient(t, plugship.Options{Registry: remote.Options{Timeout: 200 * time.Millisecond}})
+	client := newClient(t, plugship.Options{Registry: plugship.RegistryOptions{Timeout: 200 * time.Millisecond}})
 	for _, host := range []string{closed.Addr().String(), testregistry.Serve(t, http.HandlerFunc(stall))} {
 		_, err := client.Pull(t.Context(), host+"/tool:1.0.0", plugship.PullOptions{AllowUnsigned: true})
 		wantError(t, err, nil, "cannot reach "+host)
@@ -346,8 +346,8 @@ func TestTokensExpireAndSecretsStayHome(t *testing.T) {
 	log := must.Get(os.Create(filepath.Join(t.TempDir(), "log")))
 	defer log.Close()
 	connect := func(host string) *plugship.Client {
-		return newClient(t, plugship.Options{Registry: remote.Options{
-			Logins: map[string]remote.Login{host: {Username: "ci", Password: "s3cret"}, "elsewhere.example": {}},
+		return newClient(t, plugship.Options{Registry: plugship.RegistryOptions{
+			Logins: map[string]plugship.Login{host: {Username: "ci", Password: "s3cret"}, "elsewhere.example": {}},
 			Log:    slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 		}})
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -125,8 +126,21 @@ func TestASignatureThatIsDroppedIsWrittenAgain(t *testing.T) {
 	registry, dir := newProxy(t, false), testplugin.New(t, "tool", "1.0.0", 1, 10)
 	registry.inject(firstTimes(1, on("PUT", "", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusCreated) }),
 		func(r *http.Request) bool {
-			return r.Method == http.MethodPut && strings.Contains(r.URL.Path, "/sha256-")
+			return r.Method == http.MethodPut && strings.Contains(r.URL.Path, "/sha256-") && !strings.Contains(r.URL.Path, ".")
 		}))
 	key, trusted := newKey(t)
-	pullSame(t, push(t, newClient(t, plugship.Options{}), dir, registry.host+"/tool", key).Reference, dir, trusted)
+	pushed := push(t, newClient(t, plugship.Options{}), dir, registry.host+"/tool", key)
+	pullSame(t, pushed.Reference, dir, trusted)
+	if listed := listedSignatures(t, pushed.Reference); !slices.Equal(listed, []digest.Digest{pushed.Signature}) {
+		t.Errorf("the list has %v", listed)
+	}
+}
+
+// listedSignatures are those that cosign would find.
+func listedSignatures(t *testing.T, reference string) (digests []digest.Digest) {
+	repo, at, _ := testregistry.Open(reference)
+	for _, entry := range must.Get(repo.Referrers(t.Context(), at.Digest)) {
+		digests = append(digests, entry.Digest)
+	}
+	return digests
 }

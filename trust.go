@@ -1,130 +1,90 @@
 package plugship
 
 import (
-	"cmp"
-	"errors"
-	"os"
-	"path/filepath"
+	"context"
 	"strings"
 
-	"github.com/plugship/plugship/artifact/remote"
-	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/fault"
-	"github.com/plugship/plugship/internal/portable"
-	"github.com/plugship/plugship/project"
+	"github.com/plugship/plugship/internal/local"
+	"github.com/plugship/plugship/internal/release"
+	"github.com/plugship/plugship/internal/settings"
 	"github.com/plugship/plugship/verify"
 )
 
-const (
-	trustFile = "trust.toml"
-	rootFile  = "trusted_root.json"
-)
-
-func (c *Client) configDir(scope verify.Scope) string {
-	if scope == verify.System {
-		return c.opts.SystemConfigDir
-	}
-	return c.opts.ConfigDir
-}
-
-// TrustFile is the policy file of the system, the user or the enclosing project.
-func (c *Client) TrustFile(scope verify.Scope) (verify.File, error) {
-	if scope == verify.Project {
-		dir := cmp.Or(c.projectDir(), c.opts.Dir, ".")
-		return trustFileIn(dir, project.TrustFile, scope), project.Contain(dir, project.TrustFile)
-	} else if c.configDir(scope) == "" {
-		return verify.File{}, errHomeless
-	}
-	return trustFileIn(c.configDir(scope), trustFile, scope), nil
-}
-
-func trustFileIn(dir, name string, scope verify.Scope) verify.File {
-	return verify.File{Path: filepath.Join(dir, name), Scope: scope, Canonical: func(prefix string) (string, error) {
-		// People write a trailing /* to mean what a prefix means anyway.
-		ref, err := remote.ParsePrefix(strings.TrimSuffix(prefix, "/*"))
-		if path, inLayout := strings.CutPrefix(prefix, "oci:"); err == nil && inLayout && ref.Layout != "" && !filepath.IsAbs(path) && scope == verify.Project {
-			ref, err = remote.ParseReferenceIn(dir, prefix)
-		}
-		return resolved(ref.Origin()).Name(), err
-	}}
-}
-
-// resolved follows the links in a layout's path.
-func resolved(ref remote.Reference) remote.Reference {
-	if ref.Layout != "" {
-		if path, err := portable.Resolve(ref.Layout); err == nil {
-			ref.Layout = path
-		}
-	}
-	return ref
-}
-
-// demandFor leaves no way round a rule by another name: one in a layout answers both for where it came from and for where it is.
-func demandFor(policy verify.Policy, ref remote.Reference) verify.Demand {
-	return policy.For(ref.Origin().Name(), ref.Name(), resolved(ref).Name())
-}
-
 // Policy reads the rules of the system, the user and the enclosing project.
-func (c *Client) Policy() (verify.Policy, error) { return c.policyIn(c.projectDir()) }
+func (c *Client) Policy() (verify.Policy, error) {
+	s := c.machine.Settings
+	trust, err := s.Trust(c.listen(context.Background()), s.Checkout())
+	return trust.Policy, err
+}
 
-func (c *Client) policyIn(projectDir string) (policy verify.Policy, _ error) {
-	files := []verify.File{trustFileIn(c.opts.SystemConfigDir, trustFile, verify.System)}
-	if c.opts.ConfigDir != "" {
-		files = append(files, trustFileIn(c.opts.ConfigDir, trustFile, verify.User))
+// A PolicyChange has the Level that was edited, the Rule that is now in force, and the one that it Replaced, if any.
+type PolicyChange = settings.PolicyChange
+
+// AddRule stores a rule in the policy file of the system, the user or the enclosing project, and keeps
+// the file's comments. Its signers join those that the prefix has; anything else replaces them.
+func (c *Client) AddRule(ctx context.Context, scope verify.Scope, rule verify.Rule) (*PolicyChange, error) {
+	return c.machine.Settings.AddRule(c.listen(ctx), scope, rule)
+}
+
+// RemoveRule takes rule's signers from the rule for its prefix or, if it names none, takes that whole rule out.
+// A rule that loses its last signer rejects, so that it never gives way to a looser one unnoticed.
+func (c *Client) RemoveRule(ctx context.Context, scope verify.Scope, rule verify.Rule) (verify.Level, error) {
+	return c.machine.Settings.RemoveRule(c.listen(ctx), scope, rule)
+}
+
+// Denied is a [verify.Denial], with the releases that it Covers as far as is known.
+type Denied = local.Denied
+
+// Deny blocks releases or a signer, even in what is already cached, and gives the policy file's new content.
+//
+// What to deny is a query, which stands for the digests of all the releases that it covers now; a public key's
+// file, KMS reference or fingerprint; or an identity, from the issuer unless that is empty. Anything else is [ErrUsage].
+func (c *Client) Deny(ctx context.Context, scope verify.Scope, what, issuer string) (verify.Level, []Denied, error) {
+	denied, denials, err := c.denials(ctx, what, issuer)
+	if err != nil {
+		return verify.Level{}, nil, err
 	}
-	if projectDir != "" {
-		if err := project.Contain(projectDir, project.TrustFile); err != nil {
-			return nil, err
-		}
-		files = append(files, trustFileIn(projectDir, project.TrustFile, verify.Project))
+	level, err := c.machine.Settings.Deny(c.listen(ctx), scope, denials)
+	return level, denied, err
+}
+
+// Undeny takes back what [Client.Deny] stores for the same arguments, and gives the denials that were there.
+func (c *Client) Undeny(ctx context.Context, scope verify.Scope, what, issuer string) (verify.Level, []verify.Denial, error) {
+	ctx = c.listen(ctx)
+	// An entry that was stored by mistake is found only as it was written.
+	asWritten := verify.Denial{Identity: strings.TrimSpace(what), Issuer: strings.TrimSpace(issuer)}
+	level, removed, err := c.machine.Settings.Undeny(ctx, scope, []verify.Denial{asWritten})
+	if err != nil || len(removed) > 0 {
+		return level, removed, err
 	}
-	for _, file := range files {
-		level, err := file.Load()
-		if err != nil {
-			return nil, err
-		} else if len(level.Rules)+len(level.Denials) > 0 {
-			policy = append(policy, level)
-		}
+	_, denials, err := c.denials(ctx, what, issuer)
+	if err != nil {
+		return level, nil, err
 	}
-	return policy, nil
+	level, removed, err = c.machine.Settings.Undeny(ctx, scope, denials)
+	if err == nil && len(removed) == 0 {
+		err = fault.New(fault.NotFound, "%s does not deny %s; see: plugship trust list", level.Source, what)
+	}
+	return level, removed, err
+}
+
+func (c *Client) denials(ctx context.Context, what, issuer string) (denied []Denied, denials []verify.Denial, err error) {
+	denied, err = withJob(ctx, c, func(ctx context.Context, job *release.Job) ([]Denied, error) {
+		return local.Denials(ctx, job, what, issuer)
+	})
+	for _, d := range denied {
+		denials = append(denials, d.Denial)
+	}
+	return denied, denials, err
 }
 
 // RootOptions say where the Sigstore trust root comes from: the one installed by
 // the administrator, else by the user, else [Options].TrustedRoot, else the public one.
-func (c *Client) RootOptions() (verify.RootOptions, error) {
-	root := verify.RootOptions{File: c.opts.TrustedRoot, CacheDir: filepath.Join(c.cache.Dir, "tuf"), Offline: c.opts.Offline}
-	for _, dir := range []string{c.opts.SystemConfigDir, c.opts.ConfigDir} {
-		installed := filepath.Join(dir, rootFile)
-		if _, err := os.Stat(installed); dir == "" || errors.Is(err, os.ErrNotExist) {
-			continue
-		}
-		// Another root could certify anyone as the identity that a rule names.
-		if root.File != "" && !sameContent(root.File, installed) {
-			return root, fault.New(fault.Untrusted, "%s is installed, and --trusted-root cannot take its place\n  to change it: plugship trust root --install FILE", installed)
-		}
-		root.File = installed
-		break
-	}
-	return root, nil
-}
-
-func sameContent(a, b string) bool {
-	first, errA := verify.RootOptions{File: a}.JSON()
-	second, errB := verify.RootOptions{File: b}.JSON()
-	return errA == nil && errB == nil && string(first) == string(second)
-}
+func (c *Client) RootOptions() (verify.RootOptions, error) { return c.machine.Settings.Root() }
 
 // InstallRoot checks a trusted_root.json and makes it that of the user or the system. It gives the installed path.
+// What was verified under another root is verified again before it is next handed out.
 func (c *Client) InstallRoot(scope verify.Scope, file string) (string, error) {
-	if scope == verify.Project {
-		return "", fault.New(fault.Usage, "a trust root never comes from a project")
-	} else if c.configDir(scope) == "" {
-		return "", errHomeless
-	}
-	data, err := verify.RootOptions{File: file}.JSON()
-	if err != nil {
-		return "", err
-	}
-	path := filepath.Join(c.configDir(scope), rootFile)
-	return path, atomicfile.WriteFile(path, data, atomicfile.Options{})
+	return c.machine.Settings.InstallRoot(scope, file)
 }

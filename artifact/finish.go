@@ -3,7 +3,6 @@ package artifact
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -32,6 +31,9 @@ func (t *Tree) Plugin() *plugin.Plugin {
 	return plugin.Select(t.Dir, paths)
 }
 
+// ErrNoPlugin marks another tool's artifact that does not unpack to a plugin.
+var ErrNoPlugin = errors.New("it is no plugin")
+
 // Finish finds the plugin among the unpacked files, and checks that it loads, that
 // its file hashes hold, and that it is the plugin that the manifest claims.
 // Call it after every call of [Unpacker.Layer] and [Unpacker.Adopt] has returned.
@@ -46,7 +48,8 @@ func (u *Unpacker) Finish() (*Tree, error) {
 	p := t.Plugin()
 	m, err := p.Manifest()
 	if errors.Is(err, plugin.ErrNotFound) {
-		return nil, fmt.Errorf("it is %s, not a plugin: it holds no plugin.json and no SKILL.md", u.content.kind)
+		return nil, fault.New(ErrNoPlugin, "it is %s, not a plugin: it holds no plugin.json and no SKILL.md",
+			u.content.kind)
 	}
 	if err != nil {
 		return nil, err

@@ -69,7 +69,7 @@ func (u *Unpacker) Layer(ctx context.Context, index int, r io.ReadSeeker) error 
 		return err
 	}
 	if u.content.Origin == Foreign {
-		err = fmt.Errorf("%w\n  it is %s, which may not be a plugin at all", err, u.content.kind)
+		err = fault.New(ErrNoPlugin, "%w\n  it is %s, which may not be a plugin at all", err, u.content.kind)
 	}
 	return fault.New(fault.Tampered, "layer %s is refused: %w", u.content.Layers[index].Digest, err)
 }

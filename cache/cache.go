@@ -1,14 +1,18 @@
-// Package cache is the content-addressed store of pulled plugins.
+// Package cache is the content-addressed store of pulled plugins, and of the names that they go by.
 //
-// Every write is staged inside the cache and published by rename: blobs, then
-// the tree, then the name. Any number of processes may share a cache, and any
-// may be killed at any moment. Reading takes no lock and writes nothing.
+// Every write is staged inside the cache and published by rename: blobs, then the tree, then
+// the name. Any number of processes may share a cache, and any may be killed at any moment.
+// Reading takes no lock.
 //
-// The cache guards against accidents and a hostile registry, not against other
-// programs of the same user. It applies no trust policy: its caller does.
+// Names are flushed to the disk. Blobs and trees are not, since they can be fetched again: a
+// blob is checked whenever it is read, and a tree whenever it may have changed.
+//
+// The cache guards against accidents and a hostile registry, not against other programs of
+// the same user. It applies no trust policy: its caller does.
 package cache
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -17,12 +21,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
-	"sync"
-	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/opencontainers/go-digest"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
@@ -30,10 +30,14 @@ import (
 	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/blobs"
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/lock"
 	"github.com/plugship/plugship/internal/portable"
 )
 
-const format = "plugship cache 1\n"
+const (
+	formatFamily = "plugship cache "
+	format       = formatFamily + "1\n"
+)
 
 // A Cache is a folder, which need not exist yet.
 type Cache struct {
@@ -48,22 +52,25 @@ func Open(dir string) (*Cache, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cache{dir, blobs.Store{Dir: dir, StageIn: filepath.Join(dir, "tmp"), NoSync: true}}
-	if found, _ := os.ReadFile(c.path("format")); strings.HasPrefix(string(found), "plugship cache") && string(found) != format {
-		return nil, fmt.Errorf("%s is a %.30q, which this plugship does not read; upgrade plugship, or use another cache", dir, strings.TrimSpace(string(found)))
+	c := &Cache{Dir: dir, blobs: blobs.Store{Dir: dir, StageIn: filepath.Join(dir, "tmp"), NoSync: true}}
+	marker, _ := c.marker()
+	if strings.HasPrefix(marker, formatFamily) && !strings.HasPrefix(format, marker) {
+		return nil, fmt.Errorf("%s is a %.30q, which this plugship does not read; upgrade plugship, or use another cache",
+			dir, strings.TrimSpace(marker))
 	}
 	return c, nil
 }
 
+// marker reads the file that states the format. A power cut may have left it empty, or filled it with zeros.
+func (c *Cache) marker() (string, error) {
+	data, err := os.ReadFile(c.path("format"))
+	return string(bytes.TrimRight(data, "\x00")), err
+}
+
 func (c *Cache) path(parts ...string) string { return filepath.Join(c.Dir, filepath.Join(parts...)) }
 
-// Root is where a digest's tree is, if it is there.
-func (c *Cache) Root(d digest.Digest) string { return c.path("trees", d.Encoded()) }
-
-// staged is for files that are checked when read and can be fetched again, so they are not synced.
-func (c *Cache) staged() atomicfile.Options {
-	return atomicfile.Options{StageIn: c.blobs.StageIn, NoSync: true}
-}
+// Root is where the tree with that key is, if it is there. See [Release.TreeKey].
+func (c *Cache) Root(key digest.Digest) string { return c.path("trees", key.Encoded()) }
 
 // Blob gives a stored blob, which is checked as it is read.
 func (c *Cache) Blob(blob oci.Descriptor) artifact.Blob {
@@ -98,64 +105,75 @@ func (c *Cache) Manifest(d digest.Digest) (*artifact.Manifest, error) {
 // A Writer adds to a cache, which is not pruned until the writer is closed. It is safe for concurrent use.
 type Writer struct {
 	*Cache
-	release   func()
-	unpacking chan struct{}
-	records   sync.Mutex
+	close     func()
+	unpacking chan struct{} // has a place for each core, shared by all the trees that are being unpacked
 }
 
 // Begin creates the cache if need be, and waits for any pruning to end.
-func (c *Cache) Begin(ctx context.Context) (*Writer, error) { return c.begin(ctx, false) }
+func (c *Cache) Begin(ctx context.Context) (*Writer, error) {
+	const pruning = "another plugship, which is pruning the cache or waiting to"
+	return c.begin(ctx, c.lock("turnstile", pruning).Shared(), c.lock("writers", pruning).Shared())
+}
 
-func (c *Cache) begin(ctx context.Context, alone bool) (*Writer, error) {
+// begin passes the turnstile on its way to the lock. A pruner holds the turnstile
+// while it waits for the lock, so a stream of writers cannot starve it.
+func (c *Cache) begin(ctx context.Context, turnstile, writers lock.Lock) (*Writer, error) {
 	if err := c.create(); err != nil {
-		return nil, fmt.Errorf("cannot write to the cache: %w\n  name another with --cache or PLUGSHIP_CACHE", err)
+		return nil, fault.Advise(fmt.Errorf("cannot write to the cache: %w", err),
+			"name another with --cache or PLUGSHIP_CACHE")
 	}
-	// Everyone passes the turnstile, and a pruner holds it while it waits, so a stream of writers cannot starve it.
-	turnstile, lock := c.lock("turnstile"), c.lock("writers")
-	defer turnstile.Close()
-	for _, l := range []*flock.Flock{turnstile, lock} {
-		take := l.TryRLockContext
-		if alone {
-			take = l.TryLockContext
-		}
-		if _, err := take(ctx, 5*time.Millisecond); err != nil {
-			return nil, fmt.Errorf("cannot lock the cache: %w", err)
-		}
+	pass, err := turnstile.Take(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return c.writer(func() { lock.Close() }), nil
+	defer pass()
+	unlock, err := writers.Take(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c.writer(unlock), nil
 }
 
-func (c *Cache) lock(name string) *flock.Flock {
-	return flock.New(c.path("locks", name), flock.SetPermissions(0o666))
+func (c *Cache) lock(name, what string) lock.Lock { return lock.File(c.path("locks", name), what) }
+
+func (c *Cache) writer(onClose func()) *Writer {
+	return &Writer{Cache: c, close: onClose, unpacking: make(chan struct{}, min(runtime.GOMAXPROCS(0), 16))}
 }
 
-func (c *Cache) writer(release func()) *Writer {
-	return &Writer{Cache: c, release: release, unpacking: make(chan struct{}, min(runtime.GOMAXPROCS(0), 16))}
-}
-
-// create refuses a folder that holds something else, since pruning deletes what it does not know.
 func (c *Cache) create() error {
-	entries, _ := os.ReadDir(c.Dir)
-	// A power cut may leave the marker empty.
-	marker, unmarked := os.ReadFile(c.path("format"))
-	if unmarked == nil && !strings.HasPrefix(format, string(marker)) {
-		return fmt.Errorf("%s holds files that are not a plugship cache's", c.Dir)
+	if err := c.mark(); err != nil {
+		return err
 	}
-	if unmarked != nil && slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
-		return slices.Contains([]string{"tmp", "blobs", "trees", "inventories", "repositories", "index"}, e.Name())
-	}) {
-		return fmt.Errorf("%s holds files that are not a plugship cache's", c.Dir)
-	} else if unmarked != nil {
-		if err := atomicfile.WriteFile(c.path("format"), []byte(format), atomicfile.Options{NoSync: true}); err != nil {
-			return err
-		}
-	}
-	for _, name := range []string{"tmp", "trees", "locks"} {
+	for _, name := range []string{"tmp", "trees"} {
 		if err := os.MkdirAll(c.path(name), 0o777); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// mark makes the folder a cache, unless it has something else under a name that a cache uses.
+func (c *Cache) mark() error {
+	// The marker is written before any of the folders, so they are looked for first:
+	// a cache that another process is making at this moment is then never taken for a stranger's.
+	hasFolders := false
+	for _, folder := range sweptFolders {
+		top, _, _ := strings.Cut(folder.name, "/")
+		if _, err := os.Lstat(c.path(top)); err == nil {
+			hasFolders = true
+			break
+		}
+	}
+	marker, err := c.marker()
+	isMarked := err == nil && strings.HasPrefix(format, marker)
+	isFree := err != nil && !hasFolders
+	switch {
+	case marker == format:
+		return nil
+	case !isMarked && !isFree:
+		return fmt.Errorf("%s holds files that are not a plugship cache's", c.Dir)
+	}
+	return atomicfile.WriteFile(c.path("format"), []byte(format), atomicfile.Options{NoSync: true})
 }
 
 // Temporary gives an empty cache that is deleted when it is closed.
@@ -166,7 +184,7 @@ func Temporary() (*Writer, error) {
 	}
 	c, err := Open(dir)
 	if err == nil {
-		err = errors.Join(os.Mkdir(c.path("tmp"), 0o777), os.Mkdir(c.path("trees"), 0o777))
+		err = c.create()
 	}
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
@@ -175,7 +193,7 @@ func Temporary() (*Writer, error) {
 }
 
 // Close ends the writing.
-func (w *Writer) Close() { w.release() }
+func (w *Writer) Close() { w.close() }
 
 // Put stores a blob, unless a whole copy is there.
 func (w *Writer) Put(blob artifact.Blob) error {
@@ -183,4 +201,14 @@ func (w *Writer) Put(blob artifact.Blob) error {
 		return nil
 	}
 	return w.blobs.Put(blob.Digest, blob)
+}
+
+// exclusively runs a short step that no other writer runs at the same time, in this process or another.
+func (w *Writer) exclusively(ctx context.Context, step func() error) error {
+	unlock, err := w.lock("records", "another plugship, which is writing to the cache").Take(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return step()
 }

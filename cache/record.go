@@ -2,28 +2,29 @@ package cache
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/opencontainers/go-digest"
 
-	"github.com/plugship/plugship/internal/fault"
-	"github.com/plugship/plugship/internal/jsonfile"
+	"github.com/plugship/plugship/ref"
+	"github.com/plugship/plugship/verify"
 )
 
-// A Record is what the cache knows of one repository. What was packed on this machine has the one with no name.
+// A Record is what is known of one repository. What was packed on this machine has the record with no name.
 type Record struct {
-	Repository string         `json:"repository"`
-	Current    digest.Digest  `json:"current,omitempty"` // the release last pulled
-	Releases   []Release      `json:"releases"`          // the latest last
-	Tags       map[string]Tag `json:"tags"`              // these outlive pruning, so that a step back is still noticed
+	Repository string        `json:"repository"`
+	Current    digest.Digest `json:"current,omitempty"` // the release last pulled
+	Releases   []Release     `json:"releases"`          // the latest last
+	// Tags outlive pruning, so that a step back is still noticed.
+	Tags map[string]Tag `json:"tags"`
+	// Salvaged stands in for the tags that a damaged record lost: any of them may have held any of these.
+	// One with no version could have had any.
+	Salvaged []Tag `json:"salvaged,omitempty"`
+
+	key string // the name of its file
 }
 
 // A Tag is what a tag last stood for.
@@ -34,45 +35,61 @@ type Tag struct {
 
 // A Release is one cached tree of a repository.
 type Release struct {
-	Digest     digest.Digest   `json:"digest"`
-	Child      digest.Digest   `json:"child,omitempty"` // if Digest is an index, its manifest that holds the plugin
-	Name       string          `json:"name"`
-	Version    string          `json:"version,omitempty"`
-	Signers    []Signer        `json:"signers,omitempty"`    // those that were verified
-	Stated     []Signer        `json:"stated,omitempty"`     // those that its signatures name
-	Signatures []digest.Digest `json:"signatures,omitempty"` // the stored manifests that hold those
-	Searched   bool            `json:"searched,omitempty"`   // they are all that the repository listed at the time
-	Pulled     time.Time       `json:"pulled"`
+	Digest digest.Digest `json:"digest"`
+	// Child is, if Digest is an index, its manifest that holds the plugin.
+	Child digest.Digest `json:"child,omitempty"`
+	// Tree is set if the tree is kept under another digest than Digest. See [Release.TreeKey].
+	Tree    digest.Digest `json:"tree,omitempty"`
+	Name    string        `json:"name"`
+	Version string        `json:"version,omitempty"`
+
+	// Signers are those that were verified, and Root is the trust root under which the keyless ones were.
+	Signers []verify.Identity `json:"signers,omitempty"`
+	Root    digest.Digest     `json:"trusted_root,omitempty"`
+	// Stated are those that its signatures name, and PossibleKeys are the keys that may have made the others.
+	Stated       []verify.Identity `json:"stated,omitempty"`
+	PossibleKeys []string          `json:"possible_keys,omitempty"`
+	// Signatures are the stored manifests that hold those. If Searched is set, they are all that were listed.
+	Signatures []digest.Digest `json:"signatures,omitempty"`
+	Searched   bool            `json:"searched,omitempty"`
+
+	Pulled time.Time `json:"pulled"`
+	// InCheckout is set by a [View] on a release that only its checkout has.
+	InCheckout bool `json:"-"`
 }
 
-// A Signer is a key's fingerprint, or a certificate's subject and issuer.
-type Signer struct {
-	Key     string `json:"key,omitempty"`
-	Subject string `json:"identity,omitempty"`
-	Issuer  string `json:"issuer,omitempty"`
-	Source  string `json:"source,omitempty"`
-}
+// TreeKey is the digest that the tree is kept under. That is the manifest which has the
+// layers, and not an index above it, so that two platforms of one release can share a cache.
+func (r Release) TreeKey() digest.Digest { return cmp.Or(r.Tree, r.Digest) }
 
-// Release finds a release by digest.
-func (r *Record) Release(d digest.Digest) (Release, bool) {
-	if at := slices.IndexFunc(r.Releases, func(release Release) bool { return release.Digest == d }); at >= 0 {
-		return r.Releases[at], true
+// Digests are all that a denial could name the release by.
+func (r Release) Digests() []digest.Digest {
+	if r.Child == "" {
+		return []digest.Digest{r.Digest}
 	}
-	return Release{}, false
+	return []digest.Digest{r.Digest, r.Child}
 }
 
-// Add records a release. What was verified of the same digest before still counts.
-func (r *Record) Add(release Release) {
-	old, _ := r.Release(release.Digest)
-	release.Signers, release.Signatures = union(old.Signers, release.Signers), union(old.Signatures, release.Signatures)
-	release.Stated, release.Searched = union(old.Stated, release.Stated), old.Searched || release.Searched
-	release.Version = cmp.Or(release.Version, old.Version)
-	// A repeated pull changes nothing, and so needs no write.
-	if release.Pulled = old.Pulled; time.Since(old.Pulled) < time.Minute && reflect.DeepEqual(old, release) {
-		return
+// Evidence is what was learnt of its signatures when it was pulled.
+func (r Release) Evidence() verify.Evidence {
+	return verify.Recall(r.Digests(), r.Signers, r.Stated, r.PossibleKeys)
+}
+
+// with adds what was learnt of the same digest earlier, which still counts.
+func (r Release) with(earlier Release) Release {
+	verified := earlier.Signers
+	if slices.ContainsFunc(r.Signers, verify.Identity.IsKeyless) && r.Root != earlier.Root {
+		verified = slices.DeleteFunc(slices.Clone(verified), verify.Identity.IsKeyless)
+	} else {
+		r.Root = earlier.Root
 	}
-	release.Pulled = time.Now().UTC()
-	r.Releases = append(slices.DeleteFunc(r.Releases, func(other Release) bool { return other.Digest == release.Digest }), release)
+	r.Signers = union(verified, r.Signers)
+	r.Stated = union(earlier.Stated, r.Stated)
+	r.PossibleKeys = union(earlier.PossibleKeys, r.PossibleKeys)
+	r.Signatures = union(earlier.Signatures, r.Signatures)
+	r.Searched = r.Searched || earlier.Searched
+	r.Version = cmp.Or(r.Version, earlier.Version)
+	return r
 }
 
 func union[T comparable](all, more []T) []T {
@@ -84,115 +101,113 @@ func union[T comparable](all, more []T) []T {
 	return all
 }
 
-func (c *Cache) recordPath(key string) string { return c.path("repositories", key+".json") }
-
-func (c *Cache) readRecord(key string) (*Record, error) {
-	r, err := jsonfile.Read[Record](c.recordPath(key))
-	if errors.Is(err, jsonfile.ErrDamaged) {
-		return &Record{Tags: map[string]Tag{}}, fault.New(fault.Tampered, "%w\n  pull the plugin again, or run: plugship cache prune", err)
-	} else if r.Tags == nil {
-		r.Tags = map[string]Tag{}
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	}
-	return &r, err
+func (r *Record) index(d digest.Digest) int {
+	return slices.IndexFunc(r.Releases, func(release Release) bool { return release.Digest == d })
 }
 
-// Record gives a repository's record, which is empty if there is none or if it is damaged.
-func (c *Cache) Record(repository string) (*Record, error) {
-	r, err := c.readRecord(jsonfile.Key(repository))
-	if r.Repository = repository; errors.Is(err, jsonfile.ErrDamaged) {
-		err = nil
+// Release finds a release by digest.
+func (r *Record) Release(d digest.Digest) (Release, bool) {
+	if at := r.index(d); at >= 0 {
+		return r.Releases[at], true
 	}
-	return r, err
+	return Release{}, false
 }
 
-// Records gives every record, by repository. Damaged ones are left out, and named in the error.
-func (c *Cache) Records() ([]*Record, error) { return c.recordsIn(c.path("repositories")) }
-
-// Named gives the records that have a release of that name, however many others there are.
-func (c *Cache) Named(name string) ([]*Record, error) { return c.indexed(name) }
-
-// Holding gives the records that have a release of that digest.
-func (c *Cache) Holding(d digest.Digest) ([]*Record, error) { return c.indexed(d.String()) }
-
-func (c *Cache) indexed(term string) ([]*Record, error) {
-	records, err := c.recordsIn(c.indexPath(term))
-	return slices.DeleteFunc(records, func(r *Record) bool { return !slices.Contains(r.terms(), term) }), err
-}
-
-// indexPath is a folder with an empty file for each record that may mention the term.
-func (c *Cache) indexPath(term string) string { return c.path("index", jsonfile.Key(term)) }
-
-func (r *Record) terms() (terms []string) {
+// CachedTags gives the tags whose trees are in the cache. A release also answers to its version, unless another has that tag.
+func (r *Record) CachedTags() map[string]digest.Digest {
+	tags := map[string]digest.Digest{}
+	isCached := map[digest.Digest]bool{}
 	for _, release := range r.Releases {
-		if terms = append(terms, release.Digest.String()); r.Repository != "" {
-			terms = append(terms, release.Name)
+		isCached[release.Digest] = true
+		tag := ref.VersionTag(release.Version)
+		isTaken := r.Tags[tag].Digest != "" || r.Tags["v"+tag].Digest != ""
+		if ref.TagVersion(tag) != "" && !isTaken {
+			tags[tag] = release.Digest
 		}
 	}
-	return terms
+	for name, tag := range r.Tags {
+		if isCached[tag.Digest] {
+			tags[name] = tag.Digest
+		}
+	}
+	return tags
 }
 
-func (c *Cache) recordsIn(dir string) (records []*Record, err error) {
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	for _, entry := range entries {
-		if r, unread := c.readRecord(strings.TrimSuffix(entry.Name(), ".json")); unread != nil {
-			err = errors.Join(err, unread)
-		} else if len(r.Releases)+len(r.Tags) > 0 {
-			records = append(records, r)
-		}
-	}
-	slices.SortFunc(records, func(a, b *Record) int { return cmp.Compare(a.Repository, b.Repository) })
-	return records, err
+// A Pull is what one pull adds to a record.
+type Pull struct {
+	Repository string
+	Release    Release
+	// Current makes it what the repository's bare name stands for.
+	Current bool
+	// Tags are remembered, and the tags in Forget are not any more.
+	Tags           map[string]Tag
+	Forget         []string
+	ForgetSalvaged bool
 }
 
-// exclusively runs a short step that no other writer runs at the same time.
-func (w *Writer) exclusively(step func() error) error {
-	w.records.Lock()
-	defer w.records.Unlock()
-	lock := w.lock("records")
-	if err := lock.Lock(); err != nil {
-		return err
+func (r *Record) apply(pull Pull, now time.Time) {
+	old, known := r.Release(pull.Release.Digest)
+	release := pull.Release.with(old)
+	release.Pulled = old.Pulled
+	// A pull that is repeated within a minute changes nothing, and so needs no write.
+	isRepeat := known && now.Sub(old.Pulled) < time.Minute && reflect.DeepEqual(old, release)
+	if !isRepeat {
+		release.Pulled = now
+		r.Releases = slices.DeleteFunc(r.Releases, func(other Release) bool { return other.Digest == release.Digest })
+		r.Releases = append(r.Releases, release)
 	}
-	defer lock.Close()
-	return step()
+	if pull.Current {
+		r.Current = release.Digest
+	}
+	for _, tag := range pull.Forget {
+		delete(r.Tags, tag)
+	}
+	maps.Copy(r.Tags, pull.Tags)
+	if pull.ForgetSalvaged {
+		r.Salvaged = nil
+	}
 }
 
-// Update changes a repository's record. Call it after the trees that it names are
-// installed, so that a reader who finds a name always finds a whole tree.
-func (w *Writer) Update(repository string, change func(*Record)) error {
-	return w.exclusively(func() error {
-		r, err := w.Record(repository)
-		if err != nil {
-			return err
-		}
-		before := r.clone()
-		if change(r); reflect.DeepEqual(before, r) {
-			return nil
-		}
-		key := jsonfile.Key(repository)
-		for _, term := range r.terms() {
-			if err := mark(filepath.Join(w.indexPath(term), key)); err != nil {
-				return err
-			}
-		}
-		return jsonfile.Write(w.recordPath(key), r, w.staged())
-	})
-}
-
-func mark(path string) error {
-	if _, err := os.Stat(path); err == nil {
-		return nil
-	} else if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	return os.WriteFile(path, nil, 0o666)
-}
+func (r *Record) isEmpty() bool { return len(r.Releases) == 0 && len(r.Tags) == 0 }
 
 func (r *Record) clone() *Record {
-	return &Record{r.Repository, r.Current, slices.Clone(r.Releases), maps.Clone(r.Tags)}
+	clone := *r
+	clone.Releases = slices.Clone(r.Releases)
+	clone.Tags = map[string]Tag{}
+	maps.Copy(clone.Tags, r.Tags)
+	return &clone
+}
+
+// An Entry is a release with the names that it goes by.
+type Entry struct {
+	Repository string `json:"repository"`
+	Release
+	Tags    []string `json:"-"`
+	Current bool     `json:"-"`
+}
+
+// Entries lists the record's releases, the latest last.
+func (r *Record) Entries() []Entry {
+	tags := map[digest.Digest][]string{}
+	for tag, d := range r.CachedTags() {
+		tags[d] = append(tags[d], tag)
+	}
+	entries := make([]Entry, len(r.Releases))
+	for i, release := range r.Releases {
+		entries[i] = Entry{
+			Repository: r.Repository,
+			Release:    release,
+			Tags:       tags[release.Digest],
+			Current:    release.Digest == r.Current,
+		}
+	}
+	return entries
+}
+
+// Matches reports whether the query covers the release. What was packed here is found only by its digest.
+func (e Entry) Matches(q ref.Query) bool {
+	if e.Repository == "" && q.Kind != ref.ByDigest {
+		return false
+	}
+	return q.Matches(e.Repository, e.Name, e.Version, e.Digest, e.Tags...)
 }

@@ -1,47 +1,25 @@
 package cache
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/opencontainers/go-digest"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/plugship/plugship/artifact"
 	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/fault"
-	"github.com/plugship/plugship/internal/jsonfile"
-	"github.com/plugship/plugship/internal/portable"
+	"github.com/plugship/plugship/internal/stray"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plugin"
 )
-
-// An inventory lists a tree's files, and the layers that they came from.
-type inventory struct {
-	artifact.Tree
-	Layers []digest.Digest `json:"layers"` // empty unless each file's path is the one in its layer
-}
-
-func (c *Cache) inventoryPath(d digest.Digest) string {
-	return c.path("inventories", d.Encoded()+".json")
-}
-
-func (c *Cache) inventory(d digest.Digest) (*inventory, error) {
-	inv, err := jsonfile.Read[inventory](c.inventoryPath(d))
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, jsonfile.ErrDamaged) {
-		err = fault.New(fault.Tampered, "the inventory of %s is missing or damaged", c.Root(d))
-	}
-	inv.Dir = c.Root(d)
-	return &inv, err
-}
 
 // Damage is one file of a tree that is not as it was pulled.
 type Damage struct {
@@ -51,16 +29,22 @@ type Damage struct {
 
 // A DamageError lists how a tree differs from its inventory.
 type DamageError struct {
+	Key    digest.Digest
 	Root   string
 	Damage []Damage
 }
 
 func (e *DamageError) Error() string {
+	const mostShown = 10
 	lines := []string{e.Root + " is not as it was pulled"}
-	for _, d := range e.Damage[:min(len(e.Damage), 10)] {
-		lines = append(lines, fmt.Sprintf("%s: %s", cmp.Or(map[plugin.Change]string{plugin.Removed: "missing"}[d.Change], string(d.Change)), text.Line(d.Path)))
+	for _, d := range e.Damage[:min(len(e.Damage), mostShown)] {
+		change := string(d.Change)
+		if d.Change == plugin.Removed {
+			change = "missing"
+		}
+		lines = append(lines, change+": "+text.Line(d.Path))
 	}
-	if more := len(e.Damage) - 10; more > 0 {
+	if more := len(e.Damage) - mostShown; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
 	}
 	return strings.Join(lines, "\n  ")
@@ -69,107 +53,179 @@ func (e *DamageError) Error() string {
 // Unwrap makes it an integrity error.
 func (*DamageError) Unwrap() error { return fault.Tampered }
 
-// Tree gives a cached tree, after holding its names, executable bits, sizes and
-// times against its inventory. Where only a time differs, the hash decides.
-func (c *Cache) Tree(d digest.Digest) (*artifact.Tree, error) { return c.tree(d, false) }
+// OnlyAdded reports a tree whose own files are all intact.
+func (e *DamageError) OnlyAdded() bool {
+	return !slices.ContainsFunc(e.Damage, func(d Damage) bool { return d.Change != plugin.Added })
+}
 
-func (c *Cache) tree(d digest.Digest, hashAll bool) (*artifact.Tree, error) {
-	inv, err := c.inventory(d)
+// Tree gives a cached tree, after holding it against its inventory. It hashes each file that may have
+// changed since it was last hashed. Its one write is to delete Python's bytecode for the tree's files.
+func (c *Cache) Tree(key digest.Digest) (*artifact.Tree, error) {
+	inv, found, err := c.survey(key, false)
 	if err != nil {
 		return nil, err
 	}
-	damage, err := survey(&inv.Tree, hashAll)
-	if err == nil && len(damage) > 0 {
-		err = &DamageError{inv.Dir, damage}
-	}
-	return &inv.Tree, err
+	found.dropBytecode(inv.Dir)
+	return &inv.Tree, found.err(key, inv)
 }
 
-// survey compares a tree on disk with its list of files.
-func survey(tree *artifact.Tree, hashAll bool) ([]Damage, error) {
-	var damage []Damage
-	found := make([]bool, len(tree.Files))
-	err := filepath.WalkDir(tree.Dir, func(path string, entry fs.DirEntry, err error) error {
-		if errors.Is(err, fs.ErrNotExist) || path == tree.Dir && err == nil {
-			return nil
-		} else if err != nil {
+// recheck is [Cache.Tree] that hashes every file, and renews the stamp if it no longer spares that work.
+func (w *Writer) recheck(key digest.Digest) (*artifact.Tree, error) {
+	started := time.Now()
+	inv, found, err := w.survey(key, true)
+	if err != nil {
+		return nil, err
+	}
+	found.dropBytecode(inv.Dir)
+	if err := found.err(key, inv); err != nil {
+		return nil, err
+	}
+	if currentBoot() != "" && (found.touched || !inv.Checked.holds()) {
+		// Files that nothing has written since an earlier boot have just been read from the disk.
+		inv.Checked = newStamp(started)
+		inv.Checked.OnDisk = !found.touched
+		// The stamp only saves time, and the cache may be read-only.
+		_ = w.saveInventory(key, inv)
+	}
+	return &inv.Tree, nil
+}
+
+// SetAsideAdded moves to the aside folder what was added to a tree and could be loaded, and gives the new paths.
+func (w *Writer) SetAsideAdded(ctx context.Context, key digest.Digest) (moved []string, err error) {
+	err = w.exclusively(ctx, func() error {
+		inv, found, err := w.survey(key, false)
+		if err != nil {
 			return err
 		}
-		name := filepath.ToSlash(path[len(tree.Dir)+1:])
-		at, listed := find(tree.Files, name)
+		found.damage = slices.DeleteFunc(found.damage, func(d Damage) bool { return d.Change != plugin.Added })
+		moved, err = w.setAside(inv.Dir, found.altered())
+		return err
+	})
+	return moved, err
+}
+
+// findings are how a tree on disk differs from its inventory. All paths are slash-separated.
+type findings struct {
+	damage   []Damage
+	bytecode []string
+	output   []string // what running the plugin made, which does no harm and is not ours to delete
+	touched  bool     // some file is right, but newer than the stamp
+}
+
+func (c *Cache) survey(key digest.Digest, hashAll bool) (*inventory, findings, error) {
+	inv, err := c.inventory(key)
+	if err != nil {
+		return nil, findings{}, err
+	}
+	found, err := inv.survey(hashAll)
+	return inv, found, err
+}
+
+func (inv *inventory) survey(hashAll bool) (findings, error) {
+	found, seen, err := inv.walk()
+	for i, state := range inv.checkFiles(inv.Files, hashAll) {
+		switch {
+		// A file that the walk did not see lies behind a link, whatever is there.
+		case state == missing || !seen[i]:
+			found.damage = append(found.damage, Damage{inv.Files[i].Path, plugin.Removed})
+		case state == changed:
+			found.damage = append(found.damage, Damage{inv.Files[i].Path, plugin.Changed})
+		case state == touched:
+			found.touched = true
+		}
+	}
+	return found, err
+}
+
+// walk sorts the files that the inventory does not list, and says which of the listed ones it saw.
+func (inv *inventory) walk() (found findings, seen []bool, err error) {
+	signed := make(stray.Signed, len(inv.Files))
+	for i, f := range inv.Files {
+		signed[i] = f.Path
+	}
+	seen = make([]bool, len(signed))
+	err = filepath.WalkDir(inv.Dir, func(path string, entry fs.DirEntry, err error) error {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		if err != nil || path == inv.Dir {
+			return err
+		}
+		name := filepath.ToSlash(path[len(inv.Dir)+1:])
+		at, listed := slices.BinarySearch(signed, name)
 		switch {
 		case listed:
-			if found[at] = true; entry.IsDir() {
-				return filepath.SkipDir
-			}
+			seen[at] = true
+		case signed.IsInstalled(name):
+			found.output = append(found.output, name)
 		case entry.IsDir():
-			if below, _ := find(tree.Files, name+"/"); portable.IsGenerated(entry.Name()) && (below == len(tree.Files) || !strings.HasPrefix(tree.Files[below].Path, name+"/")) {
-				return filepath.SkipDir
-			}
-		case !slices.ContainsFunc(strings.Split(name, "/"), portable.IsGenerated):
-			damage = append(damage, Damage{name, plugin.Added})
+			return nil
+		default:
+			found.addStray(name, signed.Kind(name, path, entry))
+		}
+		if entry.IsDir() {
+			return filepath.SkipDir
 		}
 		return nil
 	})
-	intact := make([]bool, len(tree.Files))
-	inParallel(len(tree.Files), func(i int) { intact[i] = found[i] && isIntact(tree.Dir, tree.Files[i], hashAll) })
-	for i, f := range tree.Files {
-		if !found[i] {
-			damage = append(damage, Damage{f.Path, plugin.Removed})
-		} else if !intact[i] {
-			damage = append(damage, Damage{f.Path, plugin.Changed})
+	return found, seen, err
+}
+
+func (f *findings) addStray(name string, kind stray.Kind) {
+	switch kind {
+	case stray.Unknown, stray.Shadow:
+		f.damage = append(f.damage, Damage{name, plugin.Added})
+	case stray.Bytecode:
+		f.bytecode = append(f.bytecode, name)
+	case stray.Output:
+		f.output = append(f.output, name)
+	case stray.Litter:
+	}
+}
+
+// dropBytecode counts as damage whatever it cannot delete.
+func (f *findings) dropBytecode(root string) {
+	for _, name := range f.bytecode {
+		if err := os.Remove(inTree(root, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			f.damage = append(f.damage, Damage{name, plugin.Added})
 		}
 	}
-	return damage, err
 }
 
-func find(files []artifact.File, path string) (int, bool) {
-	return slices.BinarySearchFunc(files, path, func(f artifact.File, path string) int { return cmp.Compare(f.Path, path) })
-}
-
-// inParallel calls do for each index, in batches, so that a small tree costs no goroutine.
-func inParallel(n int, do func(int)) {
-	const batch = 128
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for start := batch; start < n; start += batch {
-		group.Go(func() error {
-			for i := start; i < min(start+batch, n); i++ {
-				do(i)
-			}
-			return nil
-		})
+func (f *findings) err(key digest.Digest, inv *inventory) error {
+	if len(f.damage) == 0 {
+		return nil
 	}
-	for i := range min(batch, n) {
-		do(i)
-	}
-	_ = group.Wait()
+	return &DamageError{Key: key, Root: inv.Dir, Damage: f.damage}
 }
 
-func isIntact(root string, f artifact.File, hashAll bool) bool {
-	path := filepath.Join(root, filepath.FromSlash(f.Path))
-	info, err := os.Lstat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() != f.Size || runtime.GOOS != "windows" && (info.Mode()&0o100 != 0) != f.Executable {
-		return false
-	} else if !hashAll && info.ModTime().Equal(f.ModTime()) {
-		return true
-	}
-	sum, err := artifact.HashFile(path)
-	return err == nil && sum == f.SHA256
-}
-
-// setAside moves the changed and added files of a tree to where nothing deletes them, and gives their new paths.
-func (c *Cache) setAside(root string, damage []Damage) (moved []string, err error) {
-	folder := c.path("aside", fmt.Sprintf("%s-%.12s", time.Now().UTC().Format("20060102-150405.000000"), filepath.Base(root)))
-	for _, d := range damage {
-		if d.Change == plugin.Removed {
-			continue
+// altered lists the files that someone changed or added.
+func (f *findings) altered() []string {
+	var names []string
+	for _, d := range f.damage {
+		if d.Change != plugin.Removed {
+			names = append(names, d.Path)
 		}
-		to := filepath.Join(folder, filepath.FromSlash(d.Path))
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(to), 0o777), atomicfile.Rename(filepath.Join(root, filepath.FromSlash(d.Path)), to)); err != nil {
+	}
+	return names
+}
+
+// setAside moves files of a tree to where nothing deletes them, and gives their new paths.
+func (c *Cache) setAside(root string, names []string) (moved []string, err error) {
+	now := time.Now().UTC().Format("20060102-150405.000000")
+	folder := c.path("aside", fmt.Sprintf("%s-%.12s", now, filepath.Base(root)))
+	for _, name := range names {
+		if err := move(inTree(root, name), inTree(folder, name)); err != nil {
 			return moved, err
 		}
-		moved = append(moved, to)
+		moved = append(moved, inTree(folder, name))
 	}
 	return moved, nil
+}
+
+func move(from, to string) error {
+	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+		return err
+	}
+	return atomicfile.Rename(from, to)
 }

@@ -12,9 +12,11 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 
+	"github.com/opencontainers/go-digest"
 	protocommon "github.com/sigstore/protobuf-specs/gen/pb-go/common/v1"
 	"github.com/sigstore/sigstore-go/pkg/sign"
 	"github.com/sigstore/sigstore/pkg/cryptoutils"
@@ -45,69 +47,99 @@ func GenerateKey(prefix string, password func() ([]byte, error)) (Signer, error)
 	if err != nil {
 		return Signer{}, err
 	}
-	// A nil password would leave the key unencrypted, in a form that cosign does not read.
-	private, public, err := cryptoutils.GeneratePEMEncodedECDSAKeyPair(elliptic.P256(), cryptoutils.StaticPasswordFunc(append([]byte{}, secret...)))
+	private, public, err := cryptoutils.GeneratePEMEncodedECDSAKeyPair(elliptic.P256(), passwordFunc(secret))
 	if err != nil {
 		return Signer{}, err
-	} else if err := atomicfile.WriteFile(prefix+".key", private, atomicfile.Options{Mode: 0o600, Exclusive: true}); err != nil {
+	}
+	if err := atomicfile.WriteFile(prefix+".key", private, atomicfile.Options{Mode: 0o600, Exclusive: true}); err != nil {
 		return Signer{}, err
 	}
 	return Signer{Key: string(public)}, atomicfile.WriteFile(prefix+".pub", public, atomicfile.Options{Exclusive: true})
 }
 
+// passwordFunc never gives nil, which would leave a key unencrypted, in a form that cosign does not read.
+func passwordFunc(secret []byte) cryptoutils.PassFunc {
+	return cryptoutils.StaticPasswordFunc(append([]byte{}, secret...))
+}
+
 var kmsScheme = lazy.Regexp(`^[a-z][a-z0-9-]+://`)
 
-func isKMS(ref string) bool { return kmsScheme().MatchString(ref) }
+// IsKMS reports a key that is named as SCHEME://…, and not by a file.
+func IsKMS(key string) bool { return kmsScheme().MatchString(key) }
 
 // OpenKey opens a key file, the key in a variable (env://NAME), or a KMS key
 // (SCHEME://…, through the program sigstore-kms-SCHEME). It asks for the password
 // at once, and unlocks the key in the background, since that is slow by design.
-func OpenKey(ctx context.Context, ref string, password func() ([]byte, error)) (_ *Key, err error) {
-	var pem, secret []byte
-	if name, inEnv := strings.CutPrefix(ref, "env://"); inEnv {
-		pem = []byte(os.Getenv(name))
-	} else if isKMS(ref) {
-		return openKMS(ctx, ref)
-	} else if strings.Contains(ref, "-----") {
-		return nil, fault.New(fault.Usage, "a key is named by its file or as env://VARIABLE, not given itself")
-	} else if pem, err = text.ReadFile(ref); err != nil {
-		return nil, fmt.Errorf("signing key: %w", err)
+func OpenKey(ctx context.Context, name string, password func() ([]byte, error)) (*Key, error) {
+	if IsKMS(name) && !strings.HasPrefix(name, envScheme) {
+		return openKMS(ctx, name)
 	}
-	if !bytes.Contains(pem, []byte("PRIVATE KEY")) {
-		return nil, fault.New(fault.Invalid, "%s holds no private key; signing takes one such as cosign.key, which plugship keygen makes", ref)
-	} else if bytes.Contains(pem, []byte("ENCRYPTED")) && password != nil {
+	pem, err := readPrivateKey(name)
+	if err != nil {
+		return nil, err
+	}
+	var secret []byte
+	if bytes.Contains(pem, []byte("ENCRYPTED")) && password != nil {
 		if secret, err = password(); err != nil {
 			return nil, err
 		}
 	}
-	key := &Key{pair: sync.OnceValues(func() (sign.Keypair, error) {
-		private, err := cryptoutils.UnmarshalPEMToPrivateKey(unindent(pem), cryptoutils.StaticPasswordFunc(append([]byte{}, secret...)))
-		if err != nil && strings.Contains(err.Error(), "decryption failed") {
-			return nil, fmt.Errorf("cannot unlock %s: the password is wrong; it comes from COSIGN_PASSWORD or a prompt", ref)
-		} else if err != nil {
-			return nil, fault.New(fault.Invalid, "%s is damaged, or is no key in PEM form: %w", ref, err)
-		}
-		signer, err := signature.LoadDefaultSigner(private)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", ref, err)
-		}
-		return newKeypair(signer)
-	})}
+	key := &Key{pair: sync.OnceValues(func() (sign.Keypair, error) { return unlock(name, pem, secret) })}
 	go key.pair() //nolint:errcheck // Whoever needs the key gets the error.
 	return key, nil
 }
 
-func openKMS(ctx context.Context, ref string) (*Key, error) {
-	scheme, _, _ := strings.Cut(ref, "://")
+const envScheme = "env://"
+
+func readPrivateKey(name string) (pem []byte, err error) {
+	variable, inEnvironment := strings.CutPrefix(name, envScheme)
+	switch {
+	case inEnvironment:
+		pem = []byte(os.Getenv(variable))
+	case strings.Contains(name, "-----"):
+		return nil, fault.New(fault.Usage, "a key is named by its file or as env://VARIABLE, not given itself")
+	default:
+		if pem, err = text.ReadFile(name); err != nil {
+			return nil, fmt.Errorf("signing key: %w", err)
+		}
+	}
+	if !bytes.Contains(pem, []byte("PRIVATE KEY")) {
+		return nil, fault.New(fault.Invalid,
+			"%s holds no private key; signing takes one such as cosign.key, which plugship keygen makes", name)
+	}
+	return pem, nil
+}
+
+func unlock(name string, pem, secret []byte) (sign.Keypair, error) {
+	private, err := cryptoutils.UnmarshalPEMToPrivateKey(unindent(pem), passwordFunc(secret))
+	// The library has no error value for a wrong password, so only its text can tell.
+	if err != nil && strings.Contains(err.Error(), "decryption failed") {
+		return nil, fmt.Errorf("cannot unlock %s: the password is wrong; it comes from COSIGN_PASSWORD or a prompt", name)
+	}
+	if err != nil {
+		return nil, fault.New(fault.Invalid, "%s is damaged, or is no key in PEM form: %w", name, err)
+	}
+	signer, err := signature.LoadDefaultSigner(private)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return newKeypair(signer)
+}
+
+func openKMS(ctx context.Context, name string) (*Key, error) {
+	scheme, _, _ := strings.Cut(name, "://")
 	if _, err := exec.LookPath("sigstore-kms-" + scheme); err != nil {
 		return nil, fmt.Errorf("a %s:// key needs the program sigstore-kms-%[1]s on PATH", scheme)
 	}
-	signer, err := kms.Get(ctx, ref, crypto.SHA256)
+	signer, err := kms.Get(ctx, name, crypto.SHA256)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", ref, err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	pair, err := newKeypair(signer)
-	return &Key{pair: func() (sign.Keypair, error) { return pair, nil }}, err
+	if err != nil {
+		return nil, err
+	}
+	return &Key{pair: func() (sign.Keypair, error) { return pair, nil }}, nil
 }
 
 // Signer is whom to trust in order to accept this key's signatures.
@@ -115,7 +147,8 @@ func (k *Key) Signer(ctx context.Context) (Signer, error) {
 	pair, err := k.pair()
 	if err != nil {
 		return Signer{}, err
-	} else if k.keyless != nil {
+	}
+	if k.keyless != nil {
 		return k.keyless.signer(ctx, pair)
 	}
 	pem, err := pair.GetPublicKeyPem()
@@ -128,7 +161,7 @@ func (k *Key) Sign(ctx context.Context, claim Claim) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	statement, err := claim.statement()
+	payload, err := claim.payload()
 	if err != nil {
 		return nil, err
 	}
@@ -137,29 +170,28 @@ func (k *Key) Sign(ctx context.Context, claim Claim) ([]byte, error) {
 		opts = k.keyless.options
 	}
 	opts.Context = ctx
-	bundle, err := sign.Bundle(&sign.DSSEData{Data: statement, PayloadType: payloadType}, pair, opts)
+	bundle, err := sign.Bundle(&sign.DSSEData{Data: payload, PayloadType: payloadType}, pair, opts)
 	if err != nil {
 		return nil, fmt.Errorf("signing: %w", err)
 	}
 	return protojson.Marshal(bundle)
 }
 
-// Signed finds, among signatures, one of this key's own for the digest, whose claim fits.
-func (k *Key) Signed(ctx context.Context, check Check, signatures []Signature) (_ *Signature, err error) {
-	if len(signatures) == 0 {
-		return nil, nil
+// Own gives those of the signatures on a subject that this key has made.
+func (k *Key) Own(ctx context.Context, subject digest.Digest, found []Signature) ([]Statement, error) {
+	if len(found) == 0 {
+		return nil, nil // which spares a first push the wait for the key to unlock
 	}
 	own, err := k.Signer(ctx)
 	if err != nil {
 		return nil, err
-	} else if k.keyless != nil {
-		check.Root = k.keyless.root
 	}
-	check.Demand = Policy{}.With(Rule{Signers: []Signer{own}}, "").For("")
-	if verdict, _ := check.Run(signatures); len(verdict.Accepted) > 0 {
-		return &verdict.Accepted[0], nil
+	var trustRoot RootSource
+	if k.keyless != nil {
+		trustRoot = k.keyless.root
 	}
-	return nil, nil
+	signatures := Examine(subject, found, []Signer{own}, trustRoot).Signatures()
+	return slices.DeleteFunc(signatures, func(s Statement) bool { return !s.Verified }), nil
 }
 
 // A keypair presents a lasting key as sigstore-go wants it.
@@ -175,7 +207,7 @@ func newKeypair(signer signature.Signer) (sign.Keypair, error) {
 		return nil, err
 	}
 	details, err := signature.GetDefaultAlgorithmDetails(public)
-	return keypair{signer, public, details}, err
+	return keypair{signer: signer, public: public, details: details}, err
 }
 
 func (k keypair) GetHashAlgorithm() protocommon.HashAlgorithm { return k.details.GetProtoHashType() }
@@ -198,8 +230,8 @@ func (k keypair) GetPublicKeyPem() (string, error) {
 	return string(pem), err
 }
 
-// SignData gives no digest, since a DSSE bundle has none.
-func (k keypair) SignData(_ context.Context, data []byte) (signed, digest []byte, err error) {
+// SignData gives no hash, since a DSSE bundle has none.
+func (k keypair) SignData(_ context.Context, data []byte) (signed, hash []byte, err error) {
 	signed, err = k.signer.SignMessage(bytes.NewReader(data))
 	return signed, nil, err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/sigstore/sigstore-go/pkg/root"
 	"github.com/sigstore/sigstore-go/pkg/sign"
 
+	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/text"
 )
 
@@ -38,38 +39,47 @@ type keyless struct {
 	options sign.BundleOptions
 	root    RootSource
 
-	mu   sync.Mutex
+	mu   sync.Mutex // guards leaf, so that signatures made at once share one certificate
 	leaf *x509.Certificate
 }
 
-const serviceTimeout = time.Minute
+const (
+	serviceTimeout = time.Minute
+	serviceRetries = 2
+)
 
 // Keyless gives a short-lived key that is certified for an OIDC identity. Each
 // signature, with that identity and the repository's name, is entered in the Sigstore's log.
 func Keyless(ctx context.Context, opts KeylessOptions) (*Key, error) {
 	// Half a private set-up would otherwise write to the public log.
 	if (opts.SigningConfig == "") != (opts.Root.File == "") {
-		return nil, errors.New("a signing config and a trusted root go together\n  give both with --signing-config and --trusted-root, or neither for the public Sigstore")
+		return nil, fault.Advise(errors.New("a signing config and a trusted root go together"),
+			"give both with --signing-config and --trusted-root, or neither for the public Sigstore")
 	}
 	k := &keyless{opts: opts, root: opts.Root.Source()}
 	if !k.hasToken() {
-		return nil, errors.New("keyless signing needs an identity, and there is none here\n" +
-			"  give --identity-token; on GitHub Actions grant id-token: write; on GitLab set SIGSTORE_ID_TOKEN under id_tokens")
+		return nil, fault.Advise(errors.New("keyless signing needs an identity, and there is none here"),
+			"give --identity-token; on GitHub Actions grant id-token: write; on GitLab set SIGSTORE_ID_TOKEN under id_tokens")
 	}
 	config, err := opts.signingConfig()
 	if err != nil {
 		return nil, err
-	} else if err := k.selectServices(config); err != nil {
+	}
+	if err := k.selectServices(config); err != nil {
 		return nil, fmt.Errorf("the signing config: %w", err)
-	} else if k.options.TrustedRoot, err = k.root(); err != nil {
+	}
+	if k.options.TrustedRoot, err = k.root(); err != nil {
 		return nil, err
 	}
 	pair, err := sign.NewEphemeralKeypair(nil)
 	if err != nil {
 		return nil, err
 	}
-	_, err = k.signer(ctx, pair)
-	return &Key{pair: func() (sign.Keypair, error) { return pair, nil }, keyless: k}, err
+	// The certificate is asked for now, so that a bad token stops a push before it uploads anything.
+	if _, err := k.signer(ctx, pair); err != nil {
+		return nil, err
+	}
+	return &Key{pair: func() (sign.Keypair, error) { return pair, nil }, keyless: k}, nil
 }
 
 func (o KeylessOptions) signingConfig() (*root.SigningConfig, error) {
@@ -84,34 +94,55 @@ func (o KeylessOptions) signingConfig() (*root.SigningConfig, error) {
 	return config, nil
 }
 
-func (k *keyless) selectServices(config *root.SigningConfig) (err error) {
+func (k *keyless) selectServices(config *root.SigningConfig) error {
 	now := time.Now()
 	fulcio, err := root.SelectService(config.FulcioCertificateAuthorityURLs(), sign.FulcioAPIVersions, now)
 	if err != nil {
 		return fmt.Errorf("no certificate authority: %w", err)
 	}
-	issuer, _ := root.SelectService(config.OIDCProviderURLs(), []uint32{1}, now)
-	k.issuer, k.options.CertificateProvider = issuer.URL, k
-	k.fulcio = sign.NewFulcio(&sign.FulcioOptions{BaseURL: fulcio.URL, Timeout: serviceTimeout, Retries: 2})
+	k.fulcio = sign.NewFulcio(&sign.FulcioOptions{BaseURL: fulcio.URL, Timeout: serviceTimeout, Retries: serviceRetries})
+	k.options.CertificateProvider = k
 
-	var clocks, logs []root.Service
-	var noClock, noLog error
-	if all := config.TimestampAuthorityURLs(); len(all) > 0 {
-		clocks, noClock = root.SelectServices(all, config.TimestampAuthorityURLsConfig(), sign.TimestampAuthorityAPIVersions, now)
-	}
-	if all := config.RekorLogURLs(); len(all) > 0 {
-		logs, noLog = root.SelectServices(all, config.RekorLogURLsConfig(), sign.RekorAPIVersions, now)
-	}
-	for _, s := range clocks {
-		k.options.TimestampAuthorities = append(k.options.TimestampAuthorities, sign.NewTimestampAuthority(&sign.TimestampAuthorityOptions{URL: s.URL, Timeout: serviceTimeout, Retries: 2}))
-	}
-	for _, s := range logs {
-		k.options.TransparencyLogs = append(k.options.TransparencyLogs, sign.NewRekor(&sign.RekorOptions{BaseURL: s.URL, Version: s.MajorAPIVersion, Timeout: serviceTimeout, Retries: 2}))
-	}
-	if err := cmp.Or(noClock, noLog); err != nil || len(clocks)+len(logs) > 0 {
+	// An issuer is needed only for a browser's log-in, which says so if there is none.
+	issuer, _ := root.SelectService(config.OIDCProviderURLs(), []uint32{1}, now)
+	k.issuer = issuer.URL
+
+	if err := k.selectTimestampAuthorities(config, now); err != nil {
 		return err
 	}
-	return errors.New("it names no log and no timestamp authority, so a signature would expire with its certificate")
+	if err := k.selectLogs(config, now); err != nil {
+		return err
+	}
+	if len(k.options.TimestampAuthorities) == 0 && len(k.options.TransparencyLogs) == 0 {
+		return errors.New("it names no log and no timestamp authority, so a signature would expire with its certificate")
+	}
+	return nil
+}
+
+func (k *keyless) selectTimestampAuthorities(config *root.SigningConfig, now time.Time) error {
+	all := config.TimestampAuthorityURLs()
+	if len(all) == 0 {
+		return nil
+	}
+	services, err := root.SelectServices(all, config.TimestampAuthorityURLsConfig(), sign.TimestampAuthorityAPIVersions, now)
+	for _, s := range services {
+		opts := &sign.TimestampAuthorityOptions{URL: s.URL, Timeout: serviceTimeout, Retries: serviceRetries}
+		k.options.TimestampAuthorities = append(k.options.TimestampAuthorities, sign.NewTimestampAuthority(opts))
+	}
+	return err
+}
+
+func (k *keyless) selectLogs(config *root.SigningConfig, now time.Time) error {
+	all := config.RekorLogURLs()
+	if len(all) == 0 {
+		return nil
+	}
+	services, err := root.SelectServices(all, config.RekorLogURLsConfig(), sign.RekorAPIVersions, now)
+	for _, s := range services {
+		opts := &sign.RekorOptions{BaseURL: s.URL, Version: s.MajorAPIVersion, Timeout: serviceTimeout, Retries: serviceRetries}
+		k.options.TransparencyLogs = append(k.options.TransparencyLogs, sign.NewRekor(opts))
+	}
+	return err
 }
 
 // GetCertificate gives one certificate to many signatures, for as long as it lasts.
@@ -157,9 +188,11 @@ func (k *keyless) hasToken() bool {
 func (k *keyless) token(ctx context.Context) (string, error) {
 	if token := cmp.Or(k.opts.Token, os.Getenv(gitlabToken)); token != "" {
 		return token, nil
-	} else if address := os.Getenv(githubTokenURL); address != "" {
+	}
+	if address := os.Getenv(githubTokenURL); address != "" {
 		return githubToken(ctx, address)
-	} else if k.issuer == "" {
+	}
+	if k.issuer == "" {
 		return "", errors.New("the signing config names no issuer to log in at; give --identity-token")
 	}
 	return k.opts.Browser(k.issuer)

@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
@@ -26,14 +25,9 @@ func legacyBundle(annotations map[string]string, signed []byte) (*bundle.Bundle,
 	if err != nil || len(signature) == 0 {
 		return nil, errors.New("its signature annotation is missing or malformed")
 	}
-	material := &protobundle.VerificationMaterial{Content: &protobundle.VerificationMaterial_PublicKey{PublicKey: &protocommon.PublicKeyIdentifier{}}}
-	if leaf, _ := pem.Decode([]byte(annotations["dev.sigstore.cosign/certificate"])); leaf != nil {
-		material.Content = &protobundle.VerificationMaterial_X509CertificateChain{
-			X509CertificateChain: &protocommon.X509CertificateChain{Certificates: []*protocommon.X509Certificate{{RawBytes: leaf.Bytes}}},
-		}
-		if err := cmp.Or(addLogEntry(material, annotations["dev.sigstore.cosign/bundle"]), addTimestamp(material, annotations["dev.sigstore.cosign/rfc3161timestamp"])); err != nil {
-			return nil, err
-		}
+	material, err := legacyMaterial(annotations)
+	if err != nil {
+		return nil, err
 	}
 	sum := sha256.Sum256(signed)
 	return bundle.NewBundle(&protobundle.Bundle{
@@ -44,6 +38,22 @@ func legacyBundle(annotations map[string]string, signed []byte) (*bundle.Bundle,
 			Signature:     signature,
 		}},
 	})
+}
+
+// legacyMaterial gathers the certificate and its proofs. A signature by a key has none, and does not name the key.
+func legacyMaterial(annotations map[string]string) (*protobundle.VerificationMaterial, error) {
+	material := new(protobundle.VerificationMaterial)
+	leaf, _ := pem.Decode([]byte(annotations["dev.sigstore.cosign/certificate"]))
+	if leaf == nil {
+		material.Content = &protobundle.VerificationMaterial_PublicKey{PublicKey: &protocommon.PublicKeyIdentifier{}}
+		return material, nil
+	}
+	chain := &protocommon.X509CertificateChain{Certificates: []*protocommon.X509Certificate{{RawBytes: leaf.Bytes}}}
+	material.Content = &protobundle.VerificationMaterial_X509CertificateChain{X509CertificateChain: chain}
+	if err := addLogEntry(material, annotations["dev.sigstore.cosign/bundle"]); err != nil {
+		return nil, err
+	}
+	return material, addTimestamp(material, annotations["dev.sigstore.cosign/rfc3161timestamp"])
 }
 
 func addLogEntry(material *protobundle.VerificationMaterial, annotation string) error {
@@ -58,9 +68,17 @@ func addLogEntry(material *protobundle.VerificationMaterial, annotation string) 
 			LogID                    string
 		}
 	}
+	if err := json.Unmarshal([]byte(annotation), &entry); err != nil {
+		return err
+	}
 	var body struct{ Kind, APIVersion string }
-	err := cmp.Or(json.Unmarshal([]byte(annotation), &entry), json.Unmarshal(entry.Payload.Body, &body))
-	logID, badID := hex.DecodeString(entry.Payload.LogID)
+	if err := json.Unmarshal(entry.Payload.Body, &body); err != nil {
+		return err
+	}
+	logID, err := hex.DecodeString(entry.Payload.LogID)
+	if err != nil {
+		return err
+	}
 	material.TlogEntries = []*protorekor.TransparencyLogEntry{{
 		LogIndex:          entry.Payload.LogIndex,
 		LogId:             &protocommon.LogId{KeyId: logID},
@@ -69,7 +87,7 @@ func addLogEntry(material *protobundle.VerificationMaterial, annotation string) 
 		InclusionPromise:  &protorekor.InclusionPromise{SignedEntryTimestamp: entry.SignedEntryTimestamp},
 		CanonicalizedBody: entry.Payload.Body,
 	}}
-	return cmp.Or(err, badID)
+	return nil
 }
 
 func addTimestamp(material *protobundle.VerificationMaterial, annotation string) error {
@@ -89,7 +107,8 @@ func legacyClaim(signed []byte, d digest.Digest) (Claim, error) {
 	var image payload.SimpleContainerImage
 	if err := json.Unmarshal(signed, &image); err != nil || image.Critical.Type != payload.CosignSignatureType {
 		return Claim{}, errors.New("what it signs is not a statement about a manifest")
-	} else if other := image.Critical.Image.DockerManifestDigest; other != d.String() {
+	}
+	if other := image.Critical.Image.DockerManifestDigest; other != d.String() {
 		return Claim{}, anotherDigest(other)
 	}
 	return Claim{Digest: d, Repository: image.Critical.Identity.DockerReference}, nil

@@ -8,6 +8,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/opencontainers/go-digest"
 	"github.com/sigstore/sigstore-go/pkg/root"
 	"github.com/sigstore/sigstore-go/pkg/tuf"
 	"github.com/theupdateframework/go-tuf/v2/metadata/fetcher"
@@ -43,45 +44,70 @@ func (o RootOptions) JSON() ([]byte, error) {
 	return data, err
 }
 
+// Digest identifies the root that File holds. It is empty for the public root, or if the file cannot be read.
+func (o RootOptions) Digest() digest.Digest {
+	data, err := text.ReadFile(o.File)
+	if err != nil {
+		return ""
+	}
+	return digest.FromBytes(data)
+}
+
 func (o RootOptions) load() ([]byte, root.TrustedMaterial, error) {
 	data, err := o.read(o.File, "trusted_root.json")
 	if err != nil {
 		return nil, nil, err
 	}
+	material, err := parseRoot(data)
+	if err != nil {
+		name := cmp.Or(o.File, "what TUF gave")
+		return nil, nil, fault.New(fault.Invalid, "%s is not a whole Sigstore trusted root: %w", name, err)
+	}
+	return data, material, nil
+}
+
+func parseRoot(data []byte) (*root.TrustedRoot, error) {
 	material, err := root.NewTrustedRootFromJSON(data)
 	switch {
 	case err != nil:
+		return nil, err
 	case len(material.FulcioCertificateAuthorities()) == 0:
-		err = errors.New("it has no certificate authority")
-	case len(material.RekorLogs())+len(material.TimestampingAuthorities()) == 0:
-		err = errors.New("it has no log and no timestamp authority")
-	default:
-		return data, material, nil
+		return nil, errors.New("it has no certificate authority")
+	case len(material.RekorLogs()) == 0 && len(material.TimestampingAuthorities()) == 0:
+		return nil, errors.New("it has no log and no timestamp authority")
 	}
-	return nil, nil, fault.New(fault.Invalid, "%s is not a whole Sigstore trusted root: %w", cmp.Or(o.File, "what TUF gave"), err)
+	return material, nil
 }
 
 // read gives the file or, if none is named, a target of the public Sigstore's TUF repository.
-func (o RootOptions) read(file, target string) (data []byte, err error) {
+func (o RootOptions) read(file, target string) ([]byte, error) {
 	if file != "" {
 		return text.ReadFile(file)
 	}
-	opts := tuf.DefaultOptions().WithCachePath(o.CacheDir).WithCacheValidity(1)
-	opts.DisableLocalCache = o.CacheDir == "" || os.MkdirAll(o.CacheDir, 0o777) != nil
-	opts.ForceCache = o.Offline
-	web, client := fetcher.NewDefaultFetcher(), &http.Client{Timeout: serviceTimeout}
+	data, err := o.fetch(target)
+	if err != nil {
+		return nil, fault.Advise(fmt.Errorf("cannot get the public Sigstore's %s: %w", target, err),
+			"without a route to it, export the root elsewhere and install it: plugship trust root --install FILE")
+	}
+	return data, nil
+}
+
+func (o RootOptions) fetch(target string) ([]byte, error) {
+	client := &http.Client{Timeout: serviceTimeout}
 	if o.Offline {
 		client.Transport = noNetwork{}
 	}
+	web := fetcher.NewDefaultFetcher()
 	web.SetHTTPClient(client)
-	repository, err := tuf.New(opts.WithFetcher(web))
-	if err == nil {
-		data, err = repository.GetTarget(target)
-	}
+
+	opts := tuf.DefaultOptions().WithCachePath(o.CacheDir).WithCacheValidity(1).WithFetcher(web)
+	opts.DisableLocalCache = o.CacheDir == "" || os.MkdirAll(o.CacheDir, 0o777) != nil
+	opts.ForceCache = o.Offline
+	repository, err := tuf.New(opts)
 	if err != nil {
-		return nil, fmt.Errorf("cannot get the public Sigstore's %s: %w\n  without a route to it, export the root elsewhere and install it: plugship trust root --install FILE", target, err)
+		return nil, err
 	}
-	return data, nil
+	return repository.GetTarget(target)
 }
 
 type noNetwork struct{}

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/hex"
@@ -24,11 +25,12 @@ import (
 const (
 	// BundleType is the media type of a signature.
 	BundleType = "application/vnd.dev.sigstore.bundle.v0.3+json"
+	// SignatureType is the predicate type by which cosign tells a signature from an attestation.
+	SignatureType = "https://sigstore.dev/cosign/sign/v1"
 
-	bundleFamily        = "application/vnd.dev.sigstore.bundle"
-	predicateType       = "https://sigstore.dev/cosign/sign/v1"
-	payloadType         = "application/vnd.in-toto+json"
-	annotationPredicate = "dev.sigstore.bundle.predicateType"
+	bundleFamily  = "application/vnd.dev.sigstore.bundle"
+	payloadType   = "application/vnd.in-toto+json"
+	statementType = "https://in-toto.io/Statement/v1"
 )
 
 // A Claim is what a signature vouches for. Other tools state only some of it.
@@ -39,14 +41,14 @@ type Claim struct {
 	Version    string        `json:"version,omitempty"`
 }
 
-type statement struct {
-	Type          string    `json:"_type"`
-	Subject       []subject `json:"subject"`
-	PredicateType string    `json:"predicateType"`
-	Predicate     struct{}  `json:"predicate"`
+type inTotoStatement struct {
+	Type          string          `json:"_type"`
+	Subject       []inTotoSubject `json:"subject"`
+	PredicateType string          `json:"predicateType"`
+	Predicate     struct{}        `json:"predicate"`
 }
 
-type subject struct {
+type inTotoSubject struct {
 	Name   string `json:"name,omitempty"`
 	Digest struct {
 		SHA256 string `json:"sha256"`
@@ -57,10 +59,16 @@ type subject struct {
 	} `json:"annotations"`
 }
 
-func (c Claim) statement() ([]byte, error) {
-	s := subject{Name: c.Repository}
-	s.Digest.SHA256, s.Annotations.Name, s.Annotations.Version = c.Digest.Encoded(), c.Name, c.Version
-	return json.Marshal(statement{Type: "https://in-toto.io/Statement/v1", Subject: []subject{s}, PredicateType: predicateType})
+func (c Claim) payload() ([]byte, error) {
+	subject := inTotoSubject{Name: c.Repository}
+	subject.Digest.SHA256 = c.Digest.Encoded()
+	subject.Annotations.Name = c.Name
+	subject.Annotations.Version = c.Version
+	return json.Marshal(inTotoStatement{
+		Type:          statementType,
+		Subject:       []inTotoSubject{subject},
+		PredicateType: SignatureType,
+	})
 }
 
 // EmptyConfig is the blob that every signature's manifest has as its config.
@@ -73,8 +81,14 @@ func NewReferrer(signed oci.Descriptor, bundle []byte) (*artifact.Manifest, arti
 	inline := layer.Descriptor
 	inline.Data = bundle
 	m, err := artifact.NewManifest(oci.Manifest{
-		ArtifactType: BundleType, Config: EmptyConfig().Descriptor, Layers: []oci.Descriptor{inline}, Subject: &signed,
-		Annotations: map[string]string{"dev.sigstore.bundle.content": "dsse-envelope", annotationPredicate: predicateType},
+		ArtifactType: BundleType,
+		Config:       EmptyConfig().Descriptor,
+		Layers:       []oci.Descriptor{inline},
+		Subject:      &signed,
+		Annotations: map[string]string{
+			"dev.sigstore.bundle.content":       "dsse-envelope",
+			"dev.sigstore.bundle.predicateType": SignatureType,
+		},
 	})
 	return m, layer, err
 }
@@ -86,16 +100,13 @@ func Layers(m *artifact.Manifest) []oci.Descriptor {
 	})
 }
 
-// A Signature is something offered as one, and not yet checked.
+// A Signature is something that is offered as one. [Examine] says what it really is.
 type Signature struct {
 	Manifest digest.Digest // that holds it
-	// Signer is who it says signed it.
-	Signer Identity
-	// Claim is set once it is accepted.
-	Claim Claim
-	// Unreadable says why it cannot be checked at all.
+	// Unreadable says why it cannot be examined at all.
 	Unreadable error
 
+	signer  Identity // who it says signed it
 	entity  sigstore.SignedEntity
 	payload []byte // what was signed, in cosign's older form
 }
@@ -103,10 +114,10 @@ type Signature struct {
 // ParseSignature reads one of a manifest's [Layers].
 func ParseSignature(manifest digest.Digest, layer oci.Descriptor, content []byte) (s Signature) {
 	s.Manifest = manifest
-	// A bundle comes from anyone who can write to the registry, and sigstore-go does not check each of its fields for nil.
+	// A bundle comes from anyone who can write to the registry, and sigstore-go does not check each field for nil.
 	defer func() {
 		if recover() != nil {
-			s.Unreadable = errors.New("it is malformed")
+			s.Unreadable = errMalformed
 		}
 	}()
 	parsed := new(bundle.Bundle)
@@ -116,33 +127,23 @@ func ParseSignature(manifest digest.Digest, layer oci.Descriptor, content []byte
 	} else {
 		s.Unreadable = parsed.UnmarshalJSON(content)
 	}
-	if s.Unreadable == nil {
-		s.entity = parsed
-		s.Signer, s.Unreadable = statedSigner(parsed)
+	if s.Unreadable != nil {
+		return s
 	}
+	s.entity = parsed
+	s.signer, s.Unreadable = statedSigner(parsed)
 	return s
 }
-
-// IsAttestation reports a statement of some other kind, such as a scan's result. Only its
-// content tells: cosign labels the manifest of an attestation as that of a signature.
-func (s Signature) IsAttestation() bool {
-	if s.Unreadable != nil {
-		return false
-	}
-	_, _, err := s.claim(s.Manifest)
-	return errors.Is(err, errAttestation)
-}
-
-var errAttestation = errors.New("not a signature")
 
 func statedSigner(entity sigstore.SignedEntity) (Identity, error) {
 	material, err := entity.VerificationContent()
 	if err != nil {
 		return Identity{}, err
-	} else if leaf := material.Certificate(); leaf != nil {
+	}
+	if leaf := material.Certificate(); leaf != nil {
 		return certified(leaf)
 	}
-	if sum, _ := base64.StdEncoding.DecodeString(material.PublicKey().Hint()); len(sum) == 32 {
+	if sum, _ := base64.StdEncoding.DecodeString(material.PublicKey().Hint()); len(sum) == sha256.Size {
 		return Identity{Key: fingerprintPrefix + hex.EncodeToString(sum)}, nil
 	}
 	return Identity{}, nil
@@ -150,39 +151,62 @@ func statedSigner(entity sigstore.SignedEntity) (Identity, error) {
 
 func certified(leaf *x509.Certificate) (Identity, error) {
 	summary, err := certificate.SummarizeCertificate(leaf)
-	return Identity{Subject: summary.SubjectAlternativeName, Issuer: summary.Issuer, Source: summary.SourceRepositoryURI}, err
+	return Identity{
+		Subject: summary.SubjectAlternativeName,
+		Issuer:  summary.Issuer,
+		Source:  summary.SourceRepositoryURI,
+	}, err
 }
 
-// claim reads what the signature says of a digest, and gives what its cryptography has to be checked against.
-func (s Signature) claim(d digest.Digest) (Claim, sigstore.ArtifactPolicyOption, error) {
+// read gives what the signature says of a digest, unverified. Only the signed content tells
+// its type: cosign labels the manifest of an attestation as that of a signature.
+func (s Signature) read(subject digest.Digest) (Statement, error) {
+	statement := Statement{Manifest: s.Manifest, Signer: s.signer, Type: SignatureType}
 	if s.payload != nil {
-		claim, err := legacyClaim(s.payload, d)
-		return claim, sigstore.WithArtifact(bytes.NewReader(s.payload)), err
+		var err error
+		statement.Claim, err = legacyClaim(s.payload, subject)
+		return statement, err
 	}
 	content, err := s.entity.SignatureContent()
 	if err != nil {
-		return Claim{}, nil, err
-	} else if content.EnvelopeContent() == nil {
-		return Claim{}, nil, errors.New("it signs a file, and makes no statement about a manifest")
+		return statement, err
+	}
+	if content.EnvelopeContent() == nil {
+		return statement, errors.New("it signs a file, and makes no statement about a manifest")
 	}
 	signed, err := content.EnvelopeContent().Statement()
 	if err != nil {
-		return Claim{}, nil, err
-	} else if signed.GetPredicateType() != predicateType {
-		return Claim{}, nil, fmt.Errorf("it is an attestation of type %.200s, %w", text.Line(signed.GetPredicateType()), errAttestation)
+		return statement, err
+	}
+	statement.Type = signed.GetPredicateType()
+	if statement.Type == "" {
+		return statement, errMalformed
 	}
 	var others []string
 	for _, about := range signed.GetSubject() {
-		if other := about.GetDigest()["sha256"]; other != d.Encoded() {
+		if other := about.GetDigest()["sha256"]; other != subject.Encoded() {
 			others = append(others, "sha256:"+other)
 			continue
 		}
-		notes := about.GetAnnotations().GetFields()
-		sum, _ := hex.DecodeString(d.Encoded())
-		return Claim{d, about.GetName(), notes["dev.plugship.name"].GetStringValue(), notes["dev.plugship.version"].GetStringValue()},
-			sigstore.WithArtifactDigest("sha256", sum), nil
+		annotations := about.GetAnnotations().GetFields()
+		statement.Claim = Claim{
+			Digest:     subject,
+			Repository: about.GetName(),
+			Name:       annotations["dev.plugship.name"].GetStringValue(),
+			Version:    annotations["dev.plugship.version"].GetStringValue(),
+		}
+		return statement, nil
 	}
-	return Claim{}, nil, anotherDigest(strings.Join(others, ", "))
+	return statement, anotherDigest(strings.Join(others, ", "))
+}
+
+// covered is what the signature's cryptography has to be checked against.
+func (s Signature) covered(subject digest.Digest) sigstore.ArtifactPolicyOption {
+	if s.payload != nil {
+		return sigstore.WithArtifact(bytes.NewReader(s.payload))
+	}
+	sum, _ := hex.DecodeString(subject.Encoded())
+	return sigstore.WithArtifactDigest("sha256", sum)
 }
 
 func anotherDigest(other string) error {

@@ -3,6 +3,8 @@ package verify
 import (
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/must"
 	"github.com/plugship/plugship/internal/testplugin"
+	"github.com/plugship/plugship/ref"
 )
 
 // withoutCTLog suits the virtual CA, which lists a certificate log and never writes to it.
@@ -25,23 +28,22 @@ func (withoutCTLog) CTLogs() map[string]*root.TransparencyLog { return nil }
 func TestKeyless(t *testing.T) {
 	const who, issuer = "release@acme.example", "https://id.example"
 	ours, theirs, release := must.Get(ca.NewVirtualSigstore()), must.Get(ca.NewVirtualSigstore()), digest.FromString("release")
-	payload := string(must.Get(Claim{Digest: release}.statement()))
+	payload := string(must.Get(Claim{Digest: release}.payload()))
 	signed := func(by *ca.VirtualSigstore, who, issuer, payload string) Signature {
 		entity := must.Get(by.Attest(who, issuer, []byte(payload)))
-		return Signature{entity: entity, Signer: must.Get(statedSigner(entity))}
+		return Signature{entity: entity, signer: must.Get(statedSigner(entity))}
 	}
 	check := func(material root.TrustedMaterial, err error, signatures ...Signature) error {
-		demand := Policy{}.With(Rule{Signers: []Signer{{Identity: who, Issuer: issuer}}}, "the test").For("ghcr.io/acme/tool")
-		_, err = Check{Demand: demand, Digest: release, Root: func() (root.TrustedMaterial, error) { return material, err }}.Run(signatures)
-		return err
+		trustRoot := func() (root.TrustedMaterial, error) { return material, err }
+		return decideOn(release, Signer{Identity: who, Issuer: issuer}, trustRoot, signatures...)
 	}
 	good := signed(ours, who, issuer, payload)
 	for says, s := range map[string]Signature{
 		"--identity release@acme-x.example --issuer":    signed(ours, "release@acme-x.example", issuer, payload),
 		"signed by: " + who + " (https://evil.example)": signed(ours, who, "https://evil.example", payload),
 		"does not hold under the trust root":            signed(theirs, who, issuer, payload),
-		"an attestation of type https://slsa.dev":       signed(ours, who, issuer, strings.Replace(payload, predicateType, "https://slsa.dev", 1)),
-		"for another digest":                            signed(ours, who, issuer, string(must.Get(Claim{Digest: digest.FromString("other")}.statement()))),
+		"an attestation of type https://slsa.dev":       signed(ours, who, issuer, strings.Replace(payload, SignatureType, "https://slsa.dev", 1)),
+		"for another digest":                            signed(ours, who, issuer, string(must.Get(Claim{Digest: digest.FromString("other")}.payload()))),
 	} {
 		if err := check(withoutCTLog{ours}, nil, s); !errors.Is(err, fault.Untrusted) || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want %q", err, says)
@@ -59,11 +61,11 @@ func TestKeyless(t *testing.T) {
 // The bundle is npm's provenance for sigstore.js 2.0.0, from sigstore-go's test data.
 func TestARealPublicBundle(t *testing.T) {
 	provenance, public := data.Bundle(t, "sigstore.js@2.0.0-provenance.sigstore.json"), data.TrustedRoot(t, "public-good.json")
-	if _, err := must.Get(sigstore.NewVerifier(public, evidence(public)...)).Verify(provenance, sigstore.NewPolicy(sigstore.WithoutArtifactUnsafe(), sigstore.WithoutIdentitiesUnsafe())); err != nil {
+	if _, err := must.Get(sigstore.NewVerifier(public, requiredProofs(public)...)).Verify(provenance, sigstore.NewPolicy(sigstore.WithoutArtifactUnsafe(), sigstore.WithoutIdentitiesUnsafe())); err != nil {
 		t.Errorf("the public Sigstore does not give the evidence that is demanded: %v", err)
 	}
 	s := ParseSignature(digest.FromString(""), EmptyConfig().Descriptor, must.Get(provenance.MarshalJSON()))
-	if !s.IsAttestation() || s.Signer.Issuer != GitHubIssuer || s.Signer.Source != "https://github.com/sigstore/sigstore-js" {
+	if s.signer.Issuer != GitHubIssuer || s.signer.Source != "https://github.com/sigstore/sigstore-js" {
 		t.Errorf("got %+v", s)
 	}
 }
@@ -87,42 +89,115 @@ func TestGitHubShortForm(t *testing.T) {
 	}
 }
 
-// FuzzPolicy wants a policy that loads to let nothing unsigned through, unless it says so.
-func FuzzPolicy(f *testing.F) {
-	f.Add("[[rule]]\nprefix = '*'\n[[rule.signer]]\nidentity = 'a'\nissuer = 'b'\n[[deny]]\nidentity = 'c'")
-	f.Add("version = 1\n[[rule]]\nprefix = 'a.io/b'\nallow_unsigned = true")
-	f.Fuzz(func(t *testing.T, document string) {
-		if strings.Contains(strings.ToLower(document), "key_file") {
-			t.Skip("it would read whatever file the input names")
-		}
-		level, err := File{Path: "trust.toml"}.parse([]byte(document))
-		if _, refused := (Check{Demand: Policy{level}.For("a.io/b")}).Run(nil); err == nil && refused == nil && !strings.Contains(document, "true") {
-			t.Error("an unsigned plugin passes")
-		}
-	})
+// decideOn takes both steps, for a rule with one signer.
+func decideOn(subject digest.Digest, trusted Signer, trustRoot RootSource, signatures ...Signature) error {
+	demand := Policy{}.With(Rule{Signers: []Signer{trusted}}, "the test").For(must.Get(ref.Parse("ghcr.io/acme/tool")))
+	_, err := demand.Decide(Examine(subject, signatures, demand.Signers(), trustRoot))
+	return err
 }
 
-func keyed(t testing.TB) (Check, []byte) {
-	key, release := must.Get(OpenKey(t.Context(), testplugin.KeyFile(t), nil)), digest.FromString("release")
-	return Check{Demand: Policy{}.With(Rule{Signers: []Signer{must.Get(key.Signer(t.Context()))}}, "").For(""), Digest: release}, must.Get(key.Sign(t.Context(), Claim{Digest: release}))
+var someRelease = digest.FromString("release")
+
+// keyed gives a new key's signature of someRelease, and the signer that trusts it.
+func keyed(t testing.TB) (Signer, []byte) {
+	key := must.Get(OpenKey(t.Context(), testplugin.KeyFile(t), nil))
+	return must.Get(key.Signer(t.Context())), must.Get(key.Sign(t.Context(), Claim{Digest: someRelease}))
+}
+
+func parseBundle(bundle []byte) Signature {
+	return ParseSignature(digest.FromBytes(bundle), EmptyConfig().Descriptor, bundle)
+}
+
+func TestKeyedSignatures(t *testing.T) {
+	signer, bundle := keyed(t)
+	stranger, strangers := keyed(t)
+	hint := regexp.MustCompile(`"hint": ?"[^"]*"`)
+	forged := hint.ReplaceAllLiteral(strangers, hint.Find(bundle))
+	byFingerprint := func(s Signer) Signer { return Identity{Key: s.Fingerprint()}.Signer() }
+	for name, c := range map[string]struct {
+		trusted Signer
+		bundle  []byte
+		says    string
+	}{
+		"its key":                       {signer, bundle, ""},
+		"its fingerprint":               {byFingerprint(signer), bundle, ""},
+		"a wrong hint":                  {stranger, forged, ""},
+		"another key":                   {stranger, bundle, "not by a signer you trust"},
+		"another fingerprint":           {byFingerprint(stranger), bundle, "not by a signer you trust"},
+		"a forged hint":                 {signer, forged, "that key did not make it"},
+		"a forged hint, by fingerprint": {byFingerprint(signer), forged, "not by a signer you trust"},
+		"nonsense":                      {signer, []byte("{"), "cannot be read"},
+	} {
+		wantRefusal(t, name, decideOn(someRelease, c.trusted, nil, parseBundle(c.bundle)), c.says)
+	}
+}
+
+// wantRefusal wants one that says so or, if says is empty, an acceptance.
+func wantRefusal(t *testing.T, name string, err error, says string) {
+	t.Helper()
+	if says == "" && err == nil {
+		return
+	}
+	if says == "" || !errors.Is(err, fault.Untrusted) || !strings.Contains(err.Error(), says) {
+		t.Errorf("%s: got %v, want %q", name, err, says)
+	}
+}
+
+// legacy is a signature in cosign's older form, whose payload has that type and names that digest.
+func legacy(t *testing.T, keyFile, kind string, about digest.Digest) Signature {
+	layer, payload := testplugin.LegacySignature(t, keyFile, kind, about)
+	return ParseSignature(digest.FromBytes(payload), layer, payload)
+}
+
+func TestLegacySignatures(t *testing.T) {
+	keyFile := testplugin.KeyFile(t)
+	signer := must.Get(must.Get(OpenKey(t.Context(), keyFile, nil)).Signer(t.Context()))
+	for says, s := range map[string]Signature{
+		"":                                 legacy(t, keyFile, testplugin.LegacyKind, someRelease),
+		"a signature for another digest":   legacy(t, keyFile, testplugin.LegacyKind, digest.FromString("other")),
+		"not a statement about a manifest": legacy(t, keyFile, "something else", someRelease),
+		"not by a signer you trust":        legacy(t, testplugin.KeyFile(t), testplugin.LegacyKind, someRelease),
+	} {
+		wantRefusal(t, says, decideOn(someRelease, signer, nil, s), says)
+	}
+}
+
+func TestTheKeyOfALegacySignatureIsRecovered(t *testing.T) {
+	// Each signature has either parity by chance, so twenty meet both.
+	for range 20 {
+		keyFile := testplugin.KeyFile(t)
+		signer := must.Get(must.Get(OpenKey(t.Context(), keyFile, nil)).Signer(t.Context()))
+		evidence := Examine(someRelease, []Signature{legacy(t, keyFile, testplugin.LegacyKind, someRelease)}, nil, nil)
+		if keys := evidence.PossibleKeys(); len(keys) != 2 || !slices.Contains(keys, signer.Fingerprint()) {
+			t.Fatalf("got %v, without %s", keys, signer)
+		}
+	}
+	for _, der := range [][]byte{nil, {0x30, 6, 2, 1, 0, 2, 1, 1}, {0x30, 6, 2, 1, 1, 2, 1, 1}} {
+		if keys := recoverP256([32]byte{}, der); len(keys) > 0 {
+			t.Errorf("%x gave %v", der, keys)
+		}
+	}
 }
 
 // FuzzSignature starts from another key's signature, so nothing made of it may pass.
 func FuzzSignature(f *testing.F) {
-	check, _ := keyed(f)
+	signer, _ := keyed(f)
 	_, strangers := keyed(f)
 	f.Add(strangers)
 	f.Fuzz(func(t *testing.T, bundle []byte) {
-		s := ParseSignature(check.Digest, EmptyConfig().Descriptor, bundle)
-		if _, err := check.Run([]Signature{s}); err == nil {
-			t.Errorf("it passes, as %v, attestation: %v", s.Signer, s.IsAttestation())
+		for _, trusted := range []Signer{signer, Identity{Key: signer.Fingerprint()}.Signer()} {
+			if decideOn(someRelease, trusted, nil, parseBundle(bundle)) == nil {
+				t.Errorf("it passes as %v", trusted)
+			}
 		}
 	})
 }
 
 func BenchmarkKeyVerification(b *testing.B) {
-	check, bundle := keyed(b)
+	signer, bundle := keyed(b)
 	for b.Loop() {
-		must.Get(check.Run([]Signature{ParseSignature(check.Digest, EmptyConfig().Descriptor, bundle)}))
+		if err := decideOn(someRelease, signer, nil, parseBundle(bundle)); err != nil {
+			b.Fatal(err)
+		}
 	}
 }

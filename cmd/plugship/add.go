@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plugship/plugship"
-	"github.com/plugship/plugship/project/deploy"
 )
 
 func (a *app) addCommand() *cobra.Command {
@@ -28,8 +27,8 @@ is written into plugship.toml, so that a colleague needs only plugship sync.`,
 	}
 	options := a.pullFlags(cmd)
 	projectFlags(cmd, &opts.ProjectOptions)
-	cmd.Flags().StringSliceVar(&opts.Clients, "client", nil, "deploy to this `client` from now on: "+strings.Join(deploy.Clients(), ", "))
-	_ = cmd.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(deploy.Clients(), cobra.ShellCompDirectiveNoFileComp))
+	cmd.Flags().StringSliceVar(&opts.Clients, "client", nil, "deploy to this `client` from now on: "+strings.Join(plugship.AgentClients(), ", "))
+	_ = cmd.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(plugship.AgentClients(), cobra.ShellCompDirectiveNoFileComp))
 	cmd.RunE = a.withClient(func(ctx context.Context, client *plugship.Client, args []string) (err error) {
 		if opts.PullOptions, err = options(ctx); err != nil {
 			return err

@@ -6,11 +6,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plugship/plugship"
-	"github.com/plugship/plugship/artifact/remote"
 	"github.com/plugship/plugship/artifact/wheel"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plan"
+	"github.com/plugship/plugship/ref"
 )
 
 func (a *app) attachCommand() *cobra.Command {
@@ -32,7 +32,7 @@ whole output exists.`,
 	cmd.Flags().StringVar(&opts.OutputDir, "output-dir", "", "write the file to this `folder`, and leave the input")
 	cmd.RunE = a.withClient(func(ctx context.Context, client *plugship.Client, args []string) error {
 		isFile := wheel.IsDistribution(args[0])
-		image, notImage := remote.ParseReference(args[0])
+		image, notImage := ref.Parse(args[0])
 		switch {
 		case isFile && (cmd.Flags().Changed("key") || cmd.Flags().Changed("keyless")):
 			return fault.New(fault.Usage, "only an image is signed here; sign a wheel as you publish it")

@@ -66,7 +66,7 @@ func (a *app) cacheRemoveCommand() *cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{
 		Use:               "remove PLUGIN...",
-		Short:             "Remove every release of a name or a repository, or one by version or digest",
+		Short:             "Remove every release of a name, a repository or a range, or one by version or digest",
 		Example:           "  plugship cache remove reviewer\n  plugship cache remove reviewer@1.2.0",
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: a.completePlugins,
@@ -84,8 +84,8 @@ func (a *app) cachePruneCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "prune",
 		Short: "Remove old releases, and what killed processes left",
-		Long: `Prune keeps each repository's current release, whatever a known project locks, and
-anything recent. A file that someone changed is set aside, not deleted.`,
+		Long: `Prune keeps each repository's current release, whatever a project locks, whatever a
+server is running from, and anything recent. A file that someone changed is set aside, not deleted.`,
 		Example: "  plugship cache prune\n  plugship cache prune --keep 0",
 		Args:    cobra.NoArgs,
 		RunE: a.withClient(func(ctx context.Context, client *plugship.Client, _ []string) error {
@@ -113,6 +113,7 @@ func (a *app) showEvicted(evicted *cache.Evicted, err error, dryRun bool) error 
 		return err
 	}
 	a.noteSetAside(evicted.SetAside)
+	a.showNotes(evicted.Notes)
 	return result(a, evicted, func() {
 		for _, e := range evicted.Releases {
 			a.printf("%sremoved %s (%s)", would(dryRun), release(e.Name, e.Version), strings.TrimPrefix(e.Repository+"@"+e.Digest.String(), "@"))

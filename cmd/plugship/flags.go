@@ -19,11 +19,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/plugship/plugship"
-	"github.com/plugship/plugship/artifact/remote"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plan"
+	"github.com/plugship/plugship/ref"
 	"github.com/plugship/plugship/verify"
 )
 
@@ -42,20 +42,21 @@ func (a *app) globalFlags(flags *pflag.FlagSet) {
 
 // completeOptions adds what comes from the environment and the terminal.
 func (a *app) completeOptions() error {
+	a.options.Notify = a.notify
 	if a.debug {
 		a.options.Registry.Log = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	} else if isTerminal(os.Stderr) {
 		a.options.Progress = &a.progress
 	}
-	login := remote.Login{Username: os.Getenv("PLUGSHIP_USERNAME"), Password: os.Getenv("PLUGSHIP_PASSWORD")}
+	login := plugship.Login{Username: os.Getenv("PLUGSHIP_USERNAME"), Password: os.Getenv("PLUGSHIP_PASSWORD")}
 	if login.Password == "" {
 		return nil
 	}
-	host, err := remote.ParsePrefix(os.Getenv("PLUGSHIP_REGISTRY"))
+	host, err := ref.ParsePrefix(os.Getenv("PLUGSHIP_REGISTRY"))
 	if err != nil || host.Registry == "" || login.Username == "" {
 		return fault.New(fault.Usage, "PLUGSHIP_PASSWORD needs PLUGSHIP_USERNAME, and PLUGSHIP_REGISTRY to name the one host that may see it")
 	}
-	a.options.Registry.Logins = map[string]remote.Login{host.Registry: login}
+	a.options.Registry.Logins = map[string]plugship.Login{host.Registry: login}
 	return nil
 }
 

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plugship/plugship"
-	"github.com/plugship/plugship/artifact/remote"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plugin"
+	"github.com/plugship/plugship/ref"
 	"github.com/plugship/plugship/verify"
 )
 
@@ -22,9 +22,9 @@ func (a *app) inspectCommand() *cobra.Command {
 		Use:   "inspect PLUGIN",
 		Short: "Show what a plugin holds, and all that it would run or connect to",
 		Long: `Inspect takes what locate takes, a folder written as a path, or a bundle. A
-reference that is not cached is fetched for the occasion: a trust rule that covers
-it is enforced, and without one it is shown as not verified. The values of
-variables and headers are never printed.`,
+reference means what a pull would take now. Unless that is cached, it is fetched
+for the occasion: a trust rule that covers it is enforced, and without one it is
+shown as not verified. The values of variables and headers are never printed.`,
 		Example:           "  plugship inspect ./reviewer\n  plugship inspect ghcr.io/acme/reviewer:1.2.0\n  plugship inspect reviewer --skill triage\n  plugship inspect bundle.tar",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completePlugins,
@@ -34,7 +34,7 @@ variables and headers are never printed.`,
 	cmd.Flags().IntVar(&tree.MaxDepth, "tree-depth", 0, "levels of the tree to show, or -1 for all (default 4)")
 	cmd.Flags().IntVar(&tree.MaxFiles, "tree-files", 0, "files of the tree to show, or -1 for all (default 100)")
 	cmd.RunE = a.withClient(func(ctx context.Context, client *plugship.Client, args []string) error {
-		if plugship.IsLayout(args[0]) && (remote.IsPath(args[0]) || !isOneRepository(ctx, client, args[0])) {
+		if plugship.IsLayout(args[0]) && (ref.IsPath(args[0]) || !isOneRepository(ctx, client, args[0])) {
 			return a.inspectLayout(ctx, client, args[0])
 		}
 		found, err := preview(ctx, client, args[0])

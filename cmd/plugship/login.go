@@ -9,13 +9,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plugship/plugship"
-	"github.com/plugship/plugship/artifact/remote"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/text"
 )
 
 func (a *app) loginCommand() *cobra.Command {
-	var login remote.Login
+	var login plugship.Login
 	var fromStdin bool
 	cmd := &cobra.Command{
 		Use:   "login HOST",
@@ -26,11 +25,9 @@ without one writes them to Docker's config.json.
 CI needs no login: set PLUGSHIP_REGISTRY, PLUGSHIP_USERNAME and PLUGSHIP_PASSWORD.`,
 		Example: `  echo "$TOKEN" | plugship login ghcr.io --username ci --password-stdin`,
 		Args:    cobra.ExactArgs(1),
-		RunE: a.withClient(func(ctx context.Context, _ *plugship.Client, args []string) (err error) {
+		RunE: a.withClient(func(ctx context.Context, client *plugship.Client, args []string) (err error) {
 			var password []byte
-			if a.options.Offline {
-				return fault.New(fault.Usage, "a login is checked with the registry, which cannot be reached offline")
-			} else if fromStdin {
+			if fromStdin {
 				password, err = text.Read(a.stdin, "the password")
 			} else if password, err = a.askSecret(ctx, "Password: "); errors.Is(err, errNoTerminal) {
 				return fault.New(fault.Usage, "%w; give the password with --password-stdin", err)
@@ -38,7 +35,7 @@ CI needs no login: set PLUGSHIP_REGISTRY, PLUGSHIP_USERNAME and PLUGSHIP_PASSWOR
 			if login.Password = strings.TrimRight(string(password), "\r\n"); err != nil || login.Password == "" {
 				return cmp.Or(err, errors.New("the password is empty"))
 			}
-			config, err := remote.NewClient(a.options.Registry).Login(ctx, args[0], login)
+			config, err := client.Login(ctx, args[0], login)
 			if err != nil {
 				return err
 			}
@@ -58,7 +55,7 @@ func (a *app) logoutCommand() *cobra.Command {
 		Example: "  plugship logout ghcr.io",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := remote.Logout(cmd.Context(), args[0]); err != nil {
+			if err := plugship.Logout(cmd.Context(), args[0]); err != nil {
 				return err
 			}
 			return result(a, map[string]string{"registry": args[0]}, func() { a.notef("logged out of %s", args[0]) })

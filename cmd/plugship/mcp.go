@@ -24,49 +24,72 @@ func (a *app) mcpCommand() *cobra.Command {
 			Short:   "Print the command, arguments, environment and folder of a stdio server",
 			Long:    "Resolve starts nothing and creates nothing. The base environment is empty.",
 			Example: "  plugship mcp resolve reviewer search --json",
-		}, nil, a.showLaunch),
+		}, false),
 		a.launchCommand(&cobra.Command{
 			Use:   "run PLUGIN SERVER",
 			Short: "Start a stdio server, with a data folder that lasts",
 			Long: `Run passes on stdio, signals and the exit status. The server gets your
-environment, less the passwords and tokens that plugship itself reads.`,
+environment, less the passwords and tokens that plugship itself reads. Files that
+an earlier run added to the plugin's folder are set aside, apart from logs and databases.`,
 			Example: "  plugship mcp run reviewer search",
-		}, serverEnvironment, runServer))
+		}, true))
 	return cmd
 }
 
-// launchCommand completes a command that acts on a resolved server.
-func (a *app) launchCommand(cmd *cobra.Command, environment func() []string, act func(launch plugin.Launch, dataDir string) error) *cobra.Command {
+// launchCommand completes a command that resolves a server, and then starts it or shows it.
+func (a *app) launchCommand(cmd *cobra.Command, starts bool) *cobra.Command {
 	var load plugin.LoadOptions
 	var opts plugin.LaunchOptions
 	trustedFlag(cmd, &load)
 	cmd.Flags().StringVar(&opts.DataDir, "data-dir", "", "the plugin's data `folder` (default one of its own in the user's data)")
-	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(2), a.completePlugins
-	cmd.RunE = a.withClient(func(_ context.Context, client *plugship.Client, args []string) error {
+	cmd.Args = cobra.ExactArgs(2)
+	cmd.ValidArgsFunction = a.completePlugins
+	show := func(_ context.Context, client *plugship.Client, args []string) error {
 		found, err := client.Open(args[0], load)
 		if err != nil {
 			return err
 		}
-		a.noteAbout(found)
-		config, err := found.Plugin.MCP()
-		if err == nil && opts.DataDir == "" {
-			opts.DataDir, err = client.DataDir(found)
-		}
-		if err != nil {
-			return err
-		} else if environment != nil {
-			opts.BaseEnv = environment()
-		}
-		launch, err := config.Resolve(args[1], opts)
+		launch, err := a.resolveServer(client, found, args[1], opts)
 		if err != nil {
 			return err
 		}
-		return act(launch, launch.Env["PLUGIN_DATA"])
-	})
+		return a.showLaunch(launch)
+	}
+	start := func(ctx context.Context, client *plugship.Client, args []string) error {
+		found, done, err := client.Use(ctx, args[0], load)
+		if err != nil {
+			return err
+		}
+		defer done()
+		opts.BaseEnv = serverEnvironment()
+		launch, err := a.resolveServer(client, found, args[1], opts)
+		if err != nil {
+			return err
+		}
+		return runServer(launch, launch.Env["PLUGIN_DATA"])
+	}
+	cmd.RunE = a.withClient(show)
+	if starts {
+		cmd.RunE = a.withClient(start)
+	}
 	return cmd
 }
 
-func (a *app) showLaunch(launch plugin.Launch, _ string) error {
+func (a *app) resolveServer(client *plugship.Client, found *plugship.Located, name string, opts plugin.LaunchOptions) (plugin.Launch, error) {
+	a.noteAbout(found)
+	config, err := found.Plugin.MCP()
+	if err != nil {
+		return plugin.Launch{}, err
+	}
+	if opts.DataDir == "" {
+		if opts.DataDir, err = client.DataDir(found); err != nil {
+			return plugin.Launch{}, err
+		}
+	}
+	return config.Resolve(name, opts)
+}
+
+func (a *app) showLaunch(launch plugin.Launch) error {
 	return result(a, launch, func() {
 		rows := [][]string{{"command:", launch.Command}}
 		for _, arg := range launch.Args {

@@ -19,7 +19,8 @@ func (a *app) mirrorCommand() *cobra.Command {
 		Short: "Copy plugins with their signatures to a registry, a layout or a bundle",
 		Long: `A source is a reference, a range, a lock file, a layout or a bundle. Under a registry's
 prefix, HOST/a/b lands at DEST/a/b; a layout or a .tar bundle remembers the whole
-name, and keeps what it held before. A trust rule that covers a source is enforced.`,
+name, and keeps what it held before. The trust rules for a source and for the place
+where it lands are enforced, and so are the signers in a lock.`,
 		Example: `  plugship mirror 'ghcr.io/acme/reviewer@^1' plugship.lock --to bundle.tar
   plugship mirror bundle.tar --to registry.internal/plugins
   plugship mirror plugship.lock --since january.tar --to february.tar`,
@@ -32,6 +33,9 @@ name, and keeps what it held before. A trust rule that covers a source is enforc
 			if all == nil {
 				return failed
 			}
+			for _, m := range all {
+				a.showNotes(m.Notes)
+			}
 			return errors.Join(failed, result(a, all, func() { a.showMirrored(all, opts.DryRun) }))
 		}),
 	}
@@ -40,6 +44,7 @@ name, and keeps what it held before. A trust rule that covers a source is enforc
 	a.limitFlags(cmd)
 	cmd.Flags().StringVar(&to, "to", "", "the `destination`: HOST[/PATH], oci:FOLDER or FILE.tar")
 	cmd.Flags().BoolVar(&opts.AllVersions, "all-versions", false, "take every version of a repository or a range, not only the highest")
+	cmd.Flags().BoolVar(&opts.AllowDowngrade, "allow-downgrade", false, "let a moving tag go back to an older version at the destination")
 	cmd.Flags().StringArrayVar(&opts.Since, "since", nil, "leave out the blobs that this earlier `bundle` brings to the same repository")
 	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "only count what would be copied")
 	_ = cmd.MarkFlagRequired("to")
@@ -50,14 +55,17 @@ func (a *app) showMirrored(all []*plugship.Mirrored, dryRun bool) {
 	var rows [][]string
 	var blobs int
 	var bytes int64
+	var releases int
 	for _, m := range all {
 		rows = append(rows, []string{m.Source, m.Destination, status(m.Status, dryRun), signedBy(m.Signers)})
-		if m.Error == "" {
-			blobs, bytes = blobs+m.Blobs, bytes+m.Bytes
+		if m.Error == "" && m.Status != plugship.Skipped {
+			releases++
+			blobs += m.Blobs
+			bytes += m.Bytes
 		}
 	}
 	a.table("SOURCE DESTINATION STATUS TRUST", rows)
-	a.printf("%s%s, with %s (%s) that the destination lacked", would(dryRun), text.Count(len(all), "release"), text.Count(blobs, "blob"), text.Size(bytes))
+	a.printf("%s%s, with %s (%s) that the destination lacked", would(dryRun), text.Count(releases, "release"), text.Count(blobs, "blob"), text.Size(bytes))
 	for _, m := range all {
 		for _, activity := range m.NeedsNetwork {
 			a.printf("%s will still need the network: %s", m.Source, activity)

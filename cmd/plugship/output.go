@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"reflect"
 	"strings"
 	"text/tabwriter"
@@ -29,10 +30,11 @@ func result[T any](a *app, value T, show func()) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	_, err := a.stdout.Write(rawControl().ReplaceAllFunc(out.Bytes(), func(control []byte) []byte {
+	escaped := rawControl().ReplaceAllFunc(out.Bytes(), func(control []byte) []byte {
 		return fmt.Appendf(nil, `\u%04x`, bytes.Runes(control)[0])
-	}))
-	return err
+	})
+	_, _ = a.stdout.Write(escaped)
+	return nil
 }
 
 // rawControl is what JSON leaves unescaped and a terminal still obeys.
@@ -75,6 +77,27 @@ func (a *app) notef(format string, args ...any) {
 	fmt.Fprintln(a.stderr, text.Line(fmt.Sprintf(format, args...)))
 }
 
+// notify passes on the library's notices, which may come from any goroutine. Each is shown once.
+func (a *app) notify(message string) {
+	if _, isRepeat := a.notified.LoadOrStore(message, true); !isRepeat {
+		a.notef("note: %s", message)
+	}
+}
+
+// A checkedWriter remembers the first write that failed, so that no command has to check each line that it prints.
+type checkedWriter struct {
+	io.Writer
+	err error
+}
+
+func (w *checkedWriter) Write(p []byte) (int, error) {
+	n, err := w.Writer.Write(p)
+	if err != nil && w.err == nil {
+		w.err = fmt.Errorf("cannot write the result: %w", err)
+	}
+	return n, err
+}
+
 func (a *app) warnf(format string, args ...any) { a.notef("warning: "+format, args...) }
 
 // table prints rows in aligned columns, under a header if there is one. With no rows it prints nothing.
@@ -115,6 +138,12 @@ func (a *app) noteAbout(found *plugship.Located) {
 		a.warnf("%s was damaged, and is restored: %s", found.Root, text.Count(len(found.Repaired), "file"))
 	}
 	a.noteSetAside(found.SetAside)
+}
+
+func (a *app) showNotes(notes []string) {
+	for _, note := range notes {
+		a.notef("note: %s", note)
+	}
 }
 
 func (a *app) noteSetAside(paths []string) {

@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plugship/plugship"
-	"github.com/plugship/plugship/artifact/remote"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plan"
+	"github.com/plugship/plugship/ref"
 )
 
 func (a *app) pushCommand() *cobra.Command {
@@ -50,9 +50,9 @@ With --all, REF is a prefix, and each plugin found in DIR goes to REF/NAME.`,
 		if len(exclude) > 0 && !all {
 			return fault.New(fault.Usage, "--exclude goes with --all; to leave files out of a plugin, list them in .plugshipignore")
 		}
-		parse := remote.ParseReference
+		parse := ref.Parse
 		if all {
-			parse = remote.ParsePrefix
+			parse = ref.ParsePrefix
 		}
 		to, err := parse(args[1])
 		if err != nil {
@@ -147,9 +147,7 @@ func (a *app) notePushed(pushed *plugship.Pushed, dryRun bool) {
 	}
 	a.notef("%s%s: %s", would(dryRun), release(cmp.Or(pushed.Name, path.Base(repository)), pushed.Version), strings.Join(append([]string{status(pushed.Status, dryRun)}, details...), ", "))
 	a.warnRemoved(pushed.RemovedSignatures)
-	for _, note := range pushed.Notes {
-		a.notef("note: %s", note)
-	}
+	a.showNotes(pushed.Notes)
 }
 
 func (a *app) warnRemoved(signatures []string) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -18,14 +19,18 @@ var version string
 
 // app holds what every command shares: the streams, and the flags that set up the client.
 type app struct {
-	stdin          *os.File
-	stdout, stderr io.Writer
-	json, debug    bool
-	options        plugship.Options
-	progress       progress
+	stdin       *os.File
+	stdout      *checkedWriter
+	stderr      io.Writer
+	json, debug bool
+	options     plugship.Options
+	progress    progress
+	notified    sync.Map // of the notices that were shown
 }
 
-func newApp() *app { return &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr} }
+func newApp() *app {
+	return &app{stdin: os.Stdin, stdout: &checkedWriter{Writer: os.Stdout}, stderr: os.Stderr}
+}
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
@@ -86,6 +91,8 @@ func (a *app) run(ctx context.Context, args []string) int {
 
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
+	case a.stdout.err != nil && (err == nil || !started):
+		err = a.stdout.err
 	case err == nil:
 	case !started:
 		err = fault.New(fault.Usage, "%w\n  usage: %s\n  more:  %s --help", err, cmd.UseLine(), cmd.CommandPath())

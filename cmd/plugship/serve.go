@@ -3,11 +3,11 @@ package main
 import (
 	"crypto/tls"
 	"net"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/plugship/plugship/artifact/remote"
+	"github.com/plugship/plugship"
+	"github.com/plugship/plugship/internal/remote"
 )
 
 func (a *app) serveCommand() *cobra.Command {
@@ -21,15 +21,11 @@ small site; a larger one should mirror into zot, Harbor or distribution.`,
 		Example: "  plugship serve bundle.tar\n  plugship serve oci:./store --addr :8443 --tls-cert cert.pem --tls-key key.pem",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			layout, err := remote.OpenLayout(strings.TrimPrefix(args[0], "oci:"))
+			registry, err := plugship.NewServer(args[0])
 			if err != nil {
 				return err
 			}
-			defer layout.Close()
-			registry, err := remote.NewServer(layout)
-			if err != nil {
-				return err
-			}
+			defer registry.Close()
 			listener, err := listen(addr, cert, key)
 			if err != nil {
 				return err
@@ -38,6 +34,10 @@ small site; a larger one should mirror into zot, Harbor or distribution.`,
 			a.notef("serving %s, read-only, until Ctrl-C", args[0])
 			if err := a.printValue("address", listener.Addr().String()); err != nil {
 				return err
+			}
+			// Whoever started the server is waiting for its address.
+			if a.stdout.err != nil {
+				return a.stdout.err
 			}
 			return registry.Serve(cmd.Context(), listener)
 		},

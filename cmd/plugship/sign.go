@@ -10,9 +10,12 @@ import (
 
 func (a *app) signCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "sign REF",
-		Short:   "Add a signature to what is already published",
-		Long:    "Sign vouches for what the reference holds now. Name a digest to be sure of what that is.",
+		Use:   "sign REF",
+		Short: "Add a signature to what is already published",
+		Long: `Sign vouches for what the reference holds now. Name a digest to be sure of what that is.
+
+It refuses a denied digest. Under a tag it also refuses what seems to be another
+plugin or version, and what only a denied signer has signed.`,
 		Example: "  plugship sign ghcr.io/acme/reviewer:1.2.0 --key cosign.key",
 		Args:    cobra.ExactArgs(1),
 	}

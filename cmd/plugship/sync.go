@@ -65,8 +65,6 @@ func (a *app) showSynced(synced *plugship.Synced, failed error, dryRun bool) err
 			a.notef("nothing to change in %s%s", text.Count(len(synced.Plugins), "plugin"), map[bool]string{true: ", going by the cache"}[a.options.Offline])
 		}
 	})
-	for _, note := range synced.Notes {
-		a.notef("note: %s", note)
-	}
+	a.showNotes(synced.Notes)
 	return errors.Join(failed, err)
 }

@@ -1,8 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -38,23 +38,31 @@ func scopeFlags(cmd *cobra.Command) func() verify.Scope {
 	}
 }
 
+// A trustEdit changes the policy file of one scope. It gives the file's new content, and lines that say what was done.
+type trustEdit func(ctx context.Context, client *plugship.Client, scope verify.Scope, argument string) (verify.Level, []string, error)
+
 // editTrust completes a command that changes one policy file. Its result is that file's content.
-func (a *app) editTrust(cmd *cobra.Command, edit func(ctx context.Context, file verify.File, argument string) (done string, err error)) *cobra.Command {
+func (a *app) editTrust(cmd *cobra.Command, edit trustEdit) *cobra.Command {
 	scope := scopeFlags(cmd)
 	cmd.Args = cobra.ExactArgs(1)
 	cmd.RunE = a.withClient(func(ctx context.Context, client *plugship.Client, args []string) error {
-		file, err := client.TrustFile(scope())
+		level, done, err := edit(ctx, client, scope(), args[0])
 		if err != nil {
 			return err
 		}
-		done, err := edit(ctx, file, args[0])
-		if err != nil {
-			return err
+		for _, line := range done {
+			a.notef("%s", line)
 		}
-		level, err := file.Load()
-		return cmp.Or(err, result(a, level, func() { a.notef("%s, in %s", done, file.Path) }))
+		a.noteUnapproved(level)
+		return result(a, level, func() {})
 	})
 	return cmd
+}
+
+func (a *app) noteUnapproved(level verify.Level) {
+	if level.OnlyTightens && len(level.Rules) > 0 {
+		a.notef("note: the rules in %s only tighten, until you run plugship sync there", level.Source)
+	}
 }
 
 func (a *app) trustAddCommand() *cobra.Command {
@@ -72,19 +80,19 @@ func (a *app) trustAddCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&rule.AllowUnsigned, "allow-unsigned", false, "accept anything there")
 	cmd.Flags().BoolVar(&rule.Reject, "reject", false, "accept nothing there")
 	cmd.MarkFlagsOneRequired("key", "identity", "identity-pattern", "github", "allow-unsigned", "reject")
-	return a.editTrust(cmd, func(ctx context.Context, file verify.File, prefix string) (_ string, err error) {
+	return a.editTrust(cmd, func(ctx context.Context, client *plugship.Client, scope verify.Scope, prefix string) (_ verify.Level, _ []string, err error) {
 		if rule.Signers, err = trusted.signers(ctx); err != nil {
-			return "", err
+			return verify.Level{}, nil, err
 		}
 		rule.Prefix = prefix
-		before, _ := file.Load()
-		rule, err = file.Add(rule)
-		for _, old := range before.Rules {
-			if err == nil && old.Prefix == rule.Prefix && (len(old.Signers) == 0 || len(rule.Signers) == 0) && old.String() != rule.String() {
-				a.warnf("this replaces the rule that was there: %s", old)
-			}
+		change, err := client.AddRule(ctx, scope, rule)
+		if err != nil {
+			return verify.Level{}, nil, err
 		}
-		return rule.Prefix + ": " + rule.String(), err
+		if change.Replaced != nil {
+			a.warnf("this replaces the rule that was there: %s", change.Replaced)
+		}
+		return change.Level, []string{fmt.Sprintf("%s: %s, in %s", change.Rule.Prefix, change.Rule, change.Level.Source)}, nil
 	})
 }
 
@@ -97,12 +105,13 @@ func (a *app) trustRemoveCommand() *cobra.Command {
 		Example: "  plugship trust remove ghcr.io/acme\n  plugship trust remove ghcr.io/acme --key old.pub",
 	}
 	trusted.add(cmd)
-	return a.editTrust(cmd, func(ctx context.Context, file verify.File, prefix string) (string, error) {
+	return a.editTrust(cmd, func(ctx context.Context, client *plugship.Client, scope verify.Scope, prefix string) (verify.Level, []string, error) {
 		signers, err := trusted.signers(ctx)
 		if err != nil {
-			return "", err
+			return verify.Level{}, nil, err
 		}
-		return "removed from " + prefix, file.Remove(verify.Rule{Prefix: prefix, Signers: signers})
+		level, err := client.RemoveRule(ctx, scope, verify.Rule{Prefix: prefix, Signers: signers})
+		return level, []string{fmt.Sprintf("removed from %s, in %s", prefix, level.Source)}, err
 	})
 }
 
@@ -110,24 +119,52 @@ func (a *app) trustDenyCommand() *cobra.Command {
 	var issuer string
 	var undo bool
 	cmd := &cobra.Command{
-		Use:   "deny DIGEST|SIGNER",
-		Short: "Block a digest or a signer, even in what is already cached",
-		Long:  "A signer is a public key's file or fingerprint, or an identity. Run sync afterwards to take a plugin out of clients.",
-		Example: `  plugship trust deny sha256:9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08
+		Use:   "deny PLUGIN|SIGNER",
+		Short: "Block releases or a signer, even in what is already cached",
+		Long: `A plugin is a name, NAME@VERSION, a reference or a digest. The digest of each release
+that it covers today is denied; to keep out later ones too, add a rule that rejects.
+A signer is a public key's file, KMS reference or fingerprint, or an identity.
+
+Run sync afterwards to take a plugin out of clients.`,
+		Example: `  plugship trust deny reviewer@1.2.0
+  plugship trust deny 'ghcr.io/acme/reviewer@<1.3'
   plugship trust deny leaked.pub
   plugship trust deny release@example.com --issuer https://accounts.google.com`,
+		ValidArgsFunction: a.completePlugins,
 	}
 	cmd.Flags().StringVar(&issuer, "issuer", "", "deny the identity only from this `URL`")
 	cmd.Flags().BoolVar(&undo, "remove", false, "take the denial back")
-	return a.editTrust(cmd, func(_ context.Context, file verify.File, what string) (string, error) {
-		denial, err := verify.ParseDenial(what, issuer)
-		if err != nil {
-			return "", err
-		} else if undo {
-			return "no longer denied: " + denial.String(), file.Undeny(denial)
+	return a.editTrust(cmd, func(ctx context.Context, client *plugship.Client, scope verify.Scope, what string) (verify.Level, []string, error) {
+		if !undo {
+			level, denied, err := client.Deny(ctx, scope, what, issuer)
+			return level, describeDenied(denied, level.Source), err
 		}
-		return "denied: " + denial.String(), file.Deny(denial)
+		level, removed, err := client.Undeny(ctx, scope, what, issuer)
+		var done []string
+		for _, denial := range removed {
+			done = append(done, fmt.Sprintf("no longer denied: %s, in %s", denial, level.Source))
+		}
+		return level, done, err
 	})
+}
+
+// describeDenied says what each denial matched, so that one which matched nothing is seen at once.
+func describeDenied(all []plugship.Denied, file string) []string {
+	const mostShown = 10
+	var lines []string
+	for _, denied := range all {
+		lines = append(lines, fmt.Sprintf("denied: %s, in %s", denied.Denial, file))
+		for _, covered := range denied.Covers[:min(len(denied.Covers), mostShown)] {
+			lines = append(lines, "  matches "+covered)
+		}
+		switch more := len(denied.Covers) - mostShown; {
+		case more > 0:
+			lines = append(lines, fmt.Sprintf("  and %d more", more))
+		case len(denied.Covers) == 0:
+			lines = append(lines, "  matches nothing in the cache")
+		}
+	}
+	return lines
 }
 
 func (a *app) trustListCommand() *cobra.Command {
@@ -148,10 +185,11 @@ func (a *app) trustListCommand() *cobra.Command {
 						rows = append(rows, []string{"  " + rule.Prefix, rule.String()})
 					}
 					for _, denial := range level.Denials {
-						rows = append(rows, []string{"  deny", denial.String()})
+						rows = append(rows, denialRow(denial))
 					}
 					a.printf("%s (%s)", level.Scope, level.Source)
 					a.table("", rows)
+					a.noteUnapproved(level)
 				}
 				if len(policy) == 0 {
 					a.notef("there are no rules, so each pull has to name its signer")
@@ -159,6 +197,13 @@ func (a *app) trustListCommand() *cobra.Command {
 			})
 		}),
 	}
+}
+
+func denialRow(denial verify.Denial) []string {
+	if denial.IsMistaken() {
+		return []string{"  deny", denial.String() + " (blocks nothing: it is no identity)"}
+	}
+	return []string{"  deny", denial.String()}
 }
 
 func (a *app) trustRootCommand() *cobra.Command {

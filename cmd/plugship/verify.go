@@ -25,6 +25,9 @@ layout, it checks every release in it, and every blob.`,
 			return err
 		}
 		all, failed := client.Verify(ctx, args[0], opts)
+		for _, v := range all {
+			a.showNotes(v.Notes)
+		}
 		show := func() {
 			for _, v := range all {
 				a.printf("%s: %s", release(v.Name, v.Version), v.Reference)

@@ -3,6 +3,7 @@
 package atomicfile
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -34,48 +35,73 @@ func WriteFile(path string, data []byte, opts Options) error {
 
 // Write replaces path with what fill writes, creating its folder. If anything
 // fails, path is as it was. A link at path is followed, and stays a link.
+// Unless NoSync is set, the file and its name are on the disk when Write returns.
 func Write(path string, opts Options, fill func(io.Writer) error) error {
-	old, err := os.Stat(path)
-	if err == nil {
-		if path, err = filepath.EvalSymlinks(path); err != nil {
-			return err
-		}
-	} else if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+	path, old, err := prepare(path)
+	if err != nil {
 		return err
 	}
-	if opts.StageIn == "" {
-		opts.StageIn = filepath.Dir(path)
-	}
-	staged := filepath.Join(opts.StageIn, Prefix+rand.Text())
+	staged := filepath.Join(cmp.Or(opts.StageIn, filepath.Dir(path)), Prefix+rand.Text())
 	defer os.Remove(staged)
 	if err := stage(staged, old, opts, fill); err != nil {
 		return err
 	}
+	publish := Rename
 	if opts.Exclusive {
-		return publishNew(staged, path)
+		publish = publishNew
 	}
-	return Rename(staged, path)
+	if err := publish(staged, path); err != nil {
+		return err
+	}
+	if !opts.NoSync {
+		syncFolder(filepath.Dir(path))
+	}
+	return nil
 }
 
-func stage(staged string, old fs.FileInfo, opts Options, fill func(io.Writer) error) error {
-	mode, inherit := opts.Mode, opts.Mode == 0 && old != nil
-	if inherit {
-		mode = old.Mode().Perm()
-	} else if mode == 0 {
-		mode = 0o666
+// prepare gives the file that path stands for and, if it exists, its state. Otherwise it makes the folder.
+func prepare(path string) (string, fs.FileInfo, error) {
+	old, err := os.Stat(path)
+	if err != nil {
+		return path, nil, os.MkdirAll(filepath.Dir(path), 0o777)
 	}
-	f, err := os.OpenFile(staged, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	path, err = filepath.EvalSymlinks(path)
+	return path, old, err
+}
+
+func stage(staged string, old fs.FileInfo, opts Options, fill func(io.Writer) error) (err error) {
+	mode := cmp.Or(opts.Mode, 0o666)
+	inherits := opts.Mode == 0 && old != nil
+	if inherits {
+		mode = old.Mode().Perm()
+	}
+	file, err := os.OpenFile(staged, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
-	err = fill(f)
-	if err == nil && inherit {
-		err = f.Chmod(mode)
+	defer func() { err = errors.Join(err, file.Close()) }()
+	if err := fill(file); err != nil {
+		return err
 	}
-	if err == nil && !opts.NoSync {
-		err = f.Sync()
+	// The umask may have taken bits that the old file had.
+	if inherits {
+		if err := file.Chmod(mode); err != nil {
+			return err
+		}
 	}
-	return errors.Join(err, f.Close())
+	if opts.NoSync {
+		return nil
+	}
+	return file.Sync()
+}
+
+// syncFolder makes a rename outlast a power cut. Windows and some network file systems
+// cannot sync a folder, and the file is whole either way, so a failure is no error.
+func syncFolder(dir string) {
+	if folder, err := os.Open(dir); err == nil {
+		_ = folder.Sync()
+		folder.Close()
+	}
 }
 
 // publishNew links, which never replaces. The FAT of removable media has no

@@ -5,6 +5,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // The kinds. An error of none of them is a plain failure.
@@ -28,3 +29,35 @@ type marked struct {
 }
 
 func (m *marked) Unwrap() []error { return []error{m.kind, m.error} }
+
+// Advice is an error with its remedy. The remedy names the command's flags, so a program that
+// embeds the library may prefer to show the problem alone.
+type Advice struct {
+	Problem error
+	Remedy  string
+}
+
+// Advise adds a remedy to an error.
+func Advise(problem error, format string, args ...any) error {
+	return &Advice{Problem: problem, Remedy: fmt.Sprintf(format, args...)}
+}
+
+func (a *Advice) Error() string { return a.Problem.Error() + "\n  " + a.Remedy }
+
+// Unwrap gives the problem.
+func (a *Advice) Unwrap() error { return a.Problem }
+
+// A Subject is something that an error can be about.
+type Subject interface {
+	fmt.Stringer
+	// Name is the subject without its details, such as a reference without its tag.
+	Name() string
+}
+
+// About starts an error's message with its subject, unless that would say it twice.
+func About(subject Subject, err error) error {
+	if err == nil || strings.HasPrefix(err.Error(), subject.Name()) {
+		return err
+	}
+	return fmt.Errorf("%s: %w", subject, err)
+}

@@ -26,7 +26,7 @@ func (a Artifact) Publish(t testing.TB, reference string) {
 			t.Fatal(err)
 		}
 	}
-	repo, ref, err := Open(reference)
+	repo, at, err := Open(reference)
 	check(err)
 	var top *artifact.Manifest
 	var entries []oci.Descriptor
@@ -49,5 +49,5 @@ func (a Artifact) Publish(t testing.TB, reference string) {
 	if a.Platforms > 0 {
 		top, err = artifact.NewIndex(entries)
 	}
-	check(cmp.Or(err, repo.PutManifest(t.Context(), top, ref.Tag)))
+	check(cmp.Or(err, repo.PutManifest(t.Context(), top, at.Tag)))
 }

@@ -1,0 +1,159 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/plugship/plugship/cache"
+	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/lock"
+	"github.com/plugship/plugship/internal/release"
+	"github.com/plugship/plugship/plugin"
+	"github.com/plugship/plugship/ref"
+	"github.com/plugship/plugship/verify"
+)
+
+// Folder loads the plugin at a path. No trust policy applies to it.
+func Folder(path string, opts plugin.LoadOptions) (*release.Located, error) {
+	return load(path, opts, release.FromFolder)
+}
+
+// UseFolder is [Folder] for a caller who will run the plugin. The path may be that of a cached tree.
+func UseFolder(path string, opts plugin.LoadOptions) (found *release.Located, done func(), err error) {
+	if found, err = Folder(path, opts); err != nil {
+		return nil, nil, err
+	}
+	done, err = lock.Use(found.Root)
+	return found, done, err
+}
+
+// Use is [Locate] for a caller who will run the plugin. The tree is not pruned until done is called.
+//
+// A server may write beside itself. What it wrote was not signed and might be loaded, so it is
+// set aside, and the next start is from the signed files alone.
+func Use(ctx context.Context, job *release.Job, q ref.Query) (found *release.Located, done func(), err error) {
+	found, err = Locate(ctx, job, q)
+	if damage, isDamaged := errors.AsType[*cache.DamageError](err); isDamaged && damage.OnlyAdded() {
+		found, err = tidyAndLocate(ctx, job, q, damage, err)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	done, err = lock.Use(found.Root)
+	return found, done, err
+}
+
+func tidyAndLocate(ctx context.Context, job *release.Job, q ref.Query, damage *cache.DamageError, refusal error) (
+	*release.Located, error,
+) {
+	w, err := job.Cache.Begin(ctx)
+	if err != nil {
+		return nil, errors.Join(refusal, err)
+	}
+	defer w.Close()
+	moved, err := w.SetAsideAdded(ctx, damage.Key)
+	if err != nil {
+		return nil, errors.Join(refusal, err)
+	}
+	found, err := Locate(ctx, job, q)
+	if err != nil {
+		return nil, err
+	}
+	found.SetAside = moved
+	return found, nil
+}
+
+// A Preview is a plugin to look at, and perhaps not one to trust. Close it when done.
+type Preview struct {
+	*release.Located
+	// Stated lists who its signatures say signed it, where no rule applied and so none was verified.
+	Stated []verify.Identity
+	done   func()
+}
+
+// Close deletes what was fetched.
+func (p *Preview) Close() {
+	if p.done != nil {
+		p.done()
+	}
+}
+
+// Look gives the plugin that a name or a digest means here, or that a reference means at its source.
+func Look(ctx context.Context, job *release.Job, q ref.Query, opts release.Options) (*Preview, error) {
+	if q.Kind == ref.ByReference {
+		return lookAtSource(ctx, job, q.Reference, opts)
+	}
+	found, err := Locate(ctx, job, q)
+	if err != nil {
+		return nil, err
+	}
+	if len(opts.Signers) == 0 {
+		return &Preview{Located: found}, nil
+	}
+	// Signers that were named are checked, and never passed over.
+	if found.Reference == "" {
+		return nil, fault.New(fault.Untrusted, "%s is in no repository, so it has no signature", q)
+	}
+	r, err := ref.Parse(found.Reference)
+	if err != nil {
+		return nil, err
+	}
+	opts.Name = cmp.Or(opts.Name, found.Name)
+	return lookAtSource(ctx, job, r, opts)
+}
+
+// lookAtSource shows what a pull would take. A rule that covers it is enforced, and without one it is not verified.
+func lookAtSource(ctx context.Context, job *release.Job, r ref.Reference, opts release.Options) (*Preview, error) {
+	request, err := job.Request(r, opts)
+	if err != nil {
+		return nil, err
+	}
+	request.Demand = request.Demand.OrUnsigned()
+	request.AllowDowngrade = true
+	if len(opts.Signers) == 0 && opts.Name == "" {
+		if found := alreadyPulled(ctx, job, request); found != nil {
+			return &Preview{Located: found}, nil
+		}
+	}
+	fetched, done, err := job.ObtainAside(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	preview := &Preview{Located: fetched.Located(), done: done}
+	preview.Source = release.FromRegistry
+	if len(preview.Signers) == 0 {
+		preview.Stated = fetched.Evidence().Stated()
+		if fetched.Evidence().Incomplete != nil {
+			preview.Notes = append(preview.Notes, "its signatures could not all be read")
+		}
+	}
+	return preview, nil
+}
+
+// alreadyPulled spares the download if the cache has the very release that the source gives now. Otherwise it is nil.
+func alreadyPulled(ctx context.Context, job *release.Job, request release.Request) *release.Located {
+	if len(request.History.Releases) == 0 {
+		return nil
+	}
+	d := request.Ref.Digest
+	var notes []string
+	if d == "" {
+		checked, err := job.Check(ctx, request)
+		if err != nil {
+			return nil
+		}
+		d = checked.Top.Digest
+		notes = checked.Notes
+	}
+	cached, isCached := request.History.Release(d)
+	if !isCached {
+		return nil
+	}
+	found, _, err := job.Recall(ctx, cache.Entry{Repository: request.History.Repository, Release: cached})
+	if err != nil {
+		return nil
+	}
+	found.Notes = notes
+	return found
+}

@@ -1,0 +1,201 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/plugship/plugship/internal/deploy"
+	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/release"
+	"github.com/plugship/plugship/ref"
+	"github.com/plugship/plugship/verify"
+)
+
+// Add lists plugins and clients, and syncs. A repository that is listed already is replaced.
+func (w *Workspace) Add(ctx context.Context, references, clients []string, opts release.Options) (*Synced, error) {
+	rule, err := opts.Rule()
+	if err != nil {
+		return nil, err
+	}
+	w.edited = true
+	if err := w.addClients(clients); err != nil {
+		return nil, err
+	}
+	added, notes, err := w.addEntries(references, rule, opts.Name)
+	if err != nil {
+		return nil, err
+	}
+	if w.members, err = Members(w.project, w.lock); err != nil {
+		return nil, err
+	}
+	for _, m := range w.members {
+		m.Refresh = added[m.Reference]
+		m.SignerNamed = m.Refresh && !rule.IsZero()
+	}
+	synced, err := w.sync(ctx, Allow{Downgrade: opts.AllowDowngrade})
+	if synced != nil {
+		synced.Notes = append(notes, synced.Notes...)
+	}
+	return synced, err
+}
+
+func (w *Workspace) addClients(clients []string) error {
+	for _, client := range clients {
+		if err := deploy.CheckClient(client); err != nil {
+			return fault.New(fault.Usage, "%w", err)
+		}
+		if err := w.project.AddClient(client); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addEntries gives the references as they are written in the file.
+func (w *Workspace) addEntries(references []string, rule verify.Rule, name string) (added map[string]bool, notes []string, _ error) {
+	position := map[string]int{}
+	for i, m := range w.members {
+		position[w.repositoryOf(m.Ref)] = i
+	}
+	added = map[string]bool{}
+	var entries []Entry
+	for _, reference := range references {
+		r, err := ref.Parse(reference)
+		if err != nil {
+			return nil, nil, err
+		}
+		entry := Entry{Reference: w.portable(r), Name: name, AllowUnsigned: rule.AllowUnsigned, Signers: rule.Signers}
+		added[entry.Reference] = true
+		at, isListed := position[w.repositoryOf(r)]
+		if !isListed {
+			if rule.IsZero() {
+				entry.Signers = w.signersToCopy(r)
+			}
+			entries = append(entries, entry)
+			continue
+		}
+		old := w.members[at]
+		if rule.IsZero() {
+			entry.Name = cmp.Or(name, old.Name)
+			entry.AllowUnsigned = old.AllowUnsigned
+			entry.Signers = old.Signers
+		} else if !old.Rule.IsZero() && old.Rule.String() != rule.String() {
+			notes = append(notes, fmt.Sprintf("the trust for %s was %s, and is now %s", r.Name(), old.Rule, rule))
+		}
+		if err := w.project.Replace(at, entry); err != nil {
+			return nil, nil, err
+		}
+	}
+	return added, notes, w.project.Append(entries...)
+}
+
+func (w *Workspace) repositoryOf(r ref.Reference) string { return ref.Canonical(w.portable(r.Bare())) }
+
+// signersToCopy gives those of the user's policy, on which a colleague's sync must not depend.
+// If the project has a rule for the repository, that is committed already.
+func (w *Workspace) signersToCopy(r ref.Reference) []verify.Signer {
+	var signers []verify.Signer
+	for _, applied := range w.job.Policy.For(r).Rules {
+		if applied.Scope == verify.Project || w.opts.Global {
+			return nil
+		}
+		if applied.Rule.WantsSignature() {
+			signers = applied.Rule.Signers
+		}
+	}
+	return signers
+}
+
+// Remove takes the plugins that the queries mean out of the project and its clients. It opens no connection.
+func (w *Workspace) Remove(ctx context.Context, queries []string) (*Synced, error) {
+	result := &Synced{Project: w.project.Dir}
+	lock := &Lock{Plugins: slices.Clone(w.lock.Plugins)}
+	for _, query := range queries {
+		m, err := w.find(query)
+		if err != nil {
+			return nil, err
+		}
+		at := slices.Index(w.members, m)
+		if err := w.project.Remove(at); err != nil {
+			return nil, err
+		}
+		w.edited = true
+		w.members = slices.Delete(w.members, at, at+1)
+		if m.Locked != nil {
+			lock.Plugins = slices.DeleteFunc(lock.Plugins, func(p Locked) bool { return p.Name == m.Locked.Name })
+		}
+		result.Removed = append(result.Removed, m.presumedName())
+	}
+
+	// Taking a plugin out vouches for nothing, so the new lock is approved only if the old one was.
+	isApproved := w.approval.Lock == w.lock.Sum()
+	approval := w.approval
+	if isApproved {
+		approval = approving(approval, lock)
+	}
+	if err := w.save(lock, approval); err != nil {
+		return nil, err
+	}
+	if err := w.unpin(ctx, lock, isApproved); err != nil {
+		return nil, err
+	}
+
+	// What stays is deployed again where it can be, since a skill of its own may have been overridden.
+	var plugins []deploy.Plugin
+	var kept []string
+	for _, m := range w.members {
+		p, inCache := w.fromCache(ctx, m)
+		switch {
+		case inCache && isApproved:
+			plugins = append(plugins, p)
+		case !w.lockedIsBarred(m):
+			kept = append(kept, w.deployedNames(m)...)
+		}
+	}
+	var err error
+	result.Report, err = w.deploy(ctx, plugins, kept)
+	return result, err
+}
+
+// unpin lets pruning have what was removed. Where the lock was not synced, the clients may still hold what the last one pinned.
+func (w *Workspace) unpin(ctx context.Context, lock *Lock, isApproved bool) error {
+	if !isApproved || w.opts.DryRun {
+		return nil
+	}
+	writer, err := w.job.Cache.Begin(ctx)
+	if err != nil {
+		// A cache that cannot be written is not pruned either, so only an interrupt is a reason to stop.
+		return ctx.Err()
+	}
+	defer writer.Close()
+	return w.remember(ctx, writer, nil, lock)
+}
+
+// deployedNames are all that a member may be in the clients as. If its lock was lost, the cache may still know.
+func (w *Workspace) deployedNames(m *Member) []string {
+	names := []string{m.presumedName()}
+	if record, err := w.job.Names.Record(m.Ref.Name()); err == nil && m.Locked == nil {
+		for _, pulled := range record.Releases {
+			names = append(names, pulled.Name)
+		}
+	}
+	return names
+}
+
+func (w *Workspace) fromCache(ctx context.Context, m *Member) (deploy.Plugin, bool) {
+	if m.Locked == nil {
+		return deploy.Plugin{}, false
+	}
+	entry, isCached := w.cached(m)
+	if !isCached {
+		return deploy.Plugin{}, false
+	}
+	found, tree, err := w.job.RecallLocked(ctx, entry)
+	if err != nil {
+		return deploy.Plugin{}, false
+	}
+	dataDir, err := w.job.DataDir(found)
+	return deploy.Plugin{Name: m.Locked.Name, Digest: found.Digest, Tree: tree, DataDir: dataDir}, err == nil
+}

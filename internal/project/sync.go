@@ -1,0 +1,278 @@
+package project
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/plugship/plugship/cache"
+	"github.com/plugship/plugship/internal/deploy"
+	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/release"
+	"github.com/plugship/plugship/internal/settings"
+	"github.com/plugship/plugship/ref"
+	"github.com/plugship/plugship/verify"
+)
+
+// Synced is the state of a project after a verb.
+type Synced struct {
+	Project string          `json:"project"`
+	Plugins []*SyncedPlugin `json:"plugins"`
+	Removed []string        `json:"removed"`
+	deploy.Report
+}
+
+// Sync fetches what the lock pins, and deploys it. It locks new entries, unless locked forbids any change.
+func (w *Workspace) Sync(ctx context.Context, locked bool) (*Synced, error) {
+	if problems := Disagreements(w.members, w.lock); locked && len(problems) > 0 {
+		return nil, fault.Advise(
+			fmt.Errorf("%s and its lock disagree\n  %s", w.project.Path(), strings.Join(problems, "\n  ")),
+			"run plugship sync without --locked, and commit the lock")
+	}
+	return w.sync(ctx, Allow{})
+}
+
+// Update moves the plugins that the queries mean, or all, within their ranges.
+func (w *Workspace) Update(ctx context.Context, queries []string, allow Allow) (*Synced, error) {
+	for _, m := range w.members {
+		m.Refresh = len(queries) == 0
+	}
+	for _, query := range queries {
+		m, err := w.find(query)
+		if err != nil {
+			return nil, err
+		}
+		m.Refresh = true
+	}
+	return w.sync(ctx, allow)
+}
+
+// A syncing is one pass from the project's files to its clients.
+type syncing struct {
+	*Workspace
+	allow  Allow
+	result *Synced
+
+	grants   map[string]settings.DataGrant
+	deployed []deploy.Plugin
+	pulls    []cache.Pull
+}
+
+// sync obtains every plugin, and only if all succeed changes the project's files.
+func (w *Workspace) sync(ctx context.Context, allow Allow) (*Synced, error) {
+	// Syncing a checkout is how the user vouches for its rules.
+	w.job.Trust = w.job.Approved()
+	s := &syncing{Workspace: w, allow: allow, result: &Synced{Project: w.project.Dir}}
+	s.grants = map[string]settings.DataGrant{}
+	maps.Copy(s.grants, w.approval.Data)
+
+	changes, failed, err := s.fill(ctx)
+	if err != nil {
+		return nil, err
+	}
+	approval := w.approval
+	if failed == nil {
+		approval = approving(approval, changes.Lock)
+		approval.Trust = w.job.Approval.Trust
+		if len(s.grants) > 0 {
+			approval.Data = s.grants
+		}
+	}
+	if err := w.save(changes.Lock, approval); err != nil {
+		return nil, err
+	}
+	notes := s.result.Notes
+	s.result.Removed = changes.Removed
+	s.result.Report, err = w.deploy(ctx, s.deployed, changes.Kept)
+	s.result.Notes = append(notes, s.result.Notes...)
+	return s.result, errors.Join(failed, err)
+}
+
+// fill brings the releases into the cache, and names them there. It lets go of the cache before
+// any client is run, so that a slow client holds up no pruning, and with that nobody else's pull.
+func (s *syncing) fill(ctx context.Context) (changes Changes, failed, err error) {
+	requests := make([]release.Request, len(s.members))
+	for i, m := range s.members {
+		if requests[i], err = s.request(m); err != nil {
+			return changes, nil, err
+		}
+	}
+	writer, err := s.job.Cache.Begin(ctx)
+	if err != nil {
+		return changes, nil, err
+	}
+	defer writer.Close()
+	releases, errs := s.job.ObtainAll(ctx, writer, requests)
+	if err := ctx.Err(); err != nil {
+		return changes, nil, err
+	}
+
+	outcomes := make([]Outcome, len(s.members))
+	for i, m := range s.members {
+		outcomes[i] = s.outcome(m, releases[i], errs[i])
+	}
+	changes, failed = Reconcile(s.members, s.lock, outcomes, s.allow)
+	if failed != nil && s.edited {
+		return changes, nil, failed
+	}
+	for i, m := range s.members {
+		if !changes.Used[i] {
+			continue
+		}
+		if err := s.use(ctx, writer, m, releases[i]); err != nil {
+			return changes, nil, err
+		}
+	}
+	return changes, failed, s.remember(ctx, writer, s.pulls, changes.Lock)
+}
+
+// request asks for the locked digest under the locked signers, or else for whatever the entry means now.
+func (s *syncing) request(m *Member) (release.Request, error) {
+	if m.isPinned() {
+		return s.lockedRequest(m)
+	}
+	request, err := s.job.RequestUnder(m.Ref, s.policyFor(m))
+	request.Name = m.Name
+	request.AllowDowngrade = s.allow.Downgrade
+	if m.Locked != nil {
+		request.Locked = m.Locked.Digest
+	}
+	return request, err
+}
+
+func (s *syncing) lockedRequest(m *Member) (release.Request, error) {
+	request, err := s.job.RequestUnder(m.LockedRef, s.policyFor(m))
+	request.Demand = request.Demand.SignedBy(m.Locked.Signers, s.lockPath())
+	request.Name = m.Locked.ExpectedName(m.LockedRef)
+	if m.Name != "" {
+		request.Name = m.Name
+	}
+	if m.Locked.Signature != "" {
+		request.Signatures = []digest.Digest{m.Locked.Signature}
+	}
+	return request, err
+}
+
+func (w *Workspace) policyFor(m *Member) verify.Policy {
+	return w.job.Policy.With(m.Rule, w.project.Place(m.Reference))
+}
+
+func (w *Workspace) lockPath() string { return filepath.Join(w.project.Dir, settings.LockFile) }
+
+func (s *syncing) outcome(m *Member, r *release.Release, err error) Outcome {
+	got := Outcome{Err: err, LockedIsBarred: s.lockedIsBarred(m)}
+	if err != nil {
+		return got
+	}
+	got.Name = r.Name()
+	got.Version = r.Version()
+	got.Versions = r.Versions()
+	got.Tag = r.Tag
+	got.Reference = s.portable(m.Ref.Tagged(r.Tag))
+	got.Digest = r.Top.Digest
+	got.Accepted = r.Verdict.Accepted
+	return got
+}
+
+// lockedIsBarred goes by the lock and the cache, so it has an answer even where the registry has none.
+func (w *Workspace) lockedIsBarred(m *Member) bool {
+	if m.Locked == nil {
+		return false
+	}
+	if w.job.Policy.For(m.LockedRef).Screen() != nil {
+		return true
+	}
+	known := cache.Release{Digest: m.Locked.Digest, Signers: m.Locked.Signers}
+	if cached, found := w.cached(m); found {
+		known = cached.Release
+		// It is the locked signer that a sync would need, whoever else has signed.
+		if len(m.Locked.Signers) > 0 {
+			known.Signers = m.Locked.Signers
+		}
+	}
+	_, err := w.job.Policy.Denials().OrUnsigned().Decide(known.Evidence())
+	return err != nil
+}
+
+func (w *Workspace) cached(m *Member) (cache.Entry, bool) {
+	record, err := w.job.Names.Record(m.LockedRef.Name())
+	if err != nil {
+		return cache.Entry{}, false
+	}
+	cached, found := record.Release(m.Locked.Digest)
+	return cache.Entry{Repository: record.Repository, Release: cached}, found
+}
+
+// use takes a release into the result, the clients and the cache's names.
+func (s *syncing) use(ctx context.Context, writer *cache.Writer, m *Member, r *release.Release) error {
+	synced := s.describe(ctx, writer, m, r)
+	var err error
+	if synced.DataKey, err = s.dataKey(m, r); err != nil {
+		return err
+	}
+	dataDir, err := s.job.Settings.DataDir(synced.DataKey)
+	if err != nil {
+		return err
+	}
+	pull := r.Pull()
+	pull.Current = true
+	s.pulls = append(s.pulls, pull)
+	s.result.Plugins = append(s.result.Plugins, synced)
+	s.deployed = append(s.deployed, deploy.Plugin{Name: synced.Name, Digest: synced.Digest, Tree: r.Tree.Tree, DataDir: dataDir})
+	return nil
+}
+
+// dataKey chooses the plugin's data folder, and adds that choice to what is approved.
+func (s *syncing) dataKey(m *Member, r *release.Release) (string, error) {
+	own, err := s.job.Names.MachineRecord(m.Ref.Name())
+	if err != nil {
+		return "", err
+	}
+	if s.opts.Global {
+		return own.Repository, nil
+	}
+	claim := dataClaim{repository: own.Repository, asked: m.SignerNamed || s.allow.SignerChange}
+	claim.signers = append(claim.signers, r.Signers()...)
+	_, claim.vouched = r.OwnSigners()
+	for _, pulled := range own.Releases {
+		if (settings.DataGrant{Key: own.Repository, Signers: pulled.Signers}).Covers(claim.signers) {
+			claim.vouched = true
+		}
+	}
+	// An approval that has releases and no grants is from when each plugin had its repository's folder.
+	if s.approval.Data == nil && m.Locked != nil && slices.Contains(s.approval.Digests, m.Locked.Digest) {
+		claim.vouched = true
+	}
+
+	repository := ref.Canonical(own.Repository)
+	previous := s.approval.Data[repository]
+	grant := grantData(previous, claim)
+	if previous.Key != "" && grant.Key != previous.Key {
+		old, _ := s.job.Settings.DataDir(previous.Key)
+		s.result.Notes = append(s.result.Notes,
+			fmt.Sprintf("%s has another signer, so it gets another data folder; what it had stays in %s", r.Name(), old))
+	}
+	s.grants[repository] = grant
+	return grant.Key, nil
+}
+
+// remember names the releases for this checkout alone or, with --global, for the machine.
+func (w *Workspace) remember(ctx context.Context, writer *cache.Writer, pulls []cache.Pull, lock *Lock) error {
+	if w.opts.DryRun {
+		return nil
+	}
+	update := cache.CheckoutUpdate{Dir: w.project.Dir, Pulls: pulls, Locked: lock.Digests(), SetsLocked: true}
+	if w.opts.Global {
+		if err := writer.Remember(ctx, pulls...); err != nil {
+			return err
+		}
+		update.Pulls = nil
+	}
+	return writer.RememberIn(ctx, update)
+}

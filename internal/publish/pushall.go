@@ -1,0 +1,139 @@
+package publish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/parallel"
+	"github.com/plugship/plugship/internal/release"
+	"github.com/plugship/plugship/internal/remote"
+	"github.com/plugship/plugship/plan"
+	"github.com/plugship/plugship/plugin"
+	"github.com/plugship/plugship/ref"
+)
+
+// PlanAll plans every plugin in or under dir that is not excluded. It also gives the folders that it skipped.
+func PlanAll(ctx context.Context, dir string, exclude []string, opts plan.Options) ([]*plan.Plan, []plugin.Skipped, error) {
+	found, err := plugin.Discover(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	var roots []string
+	for _, root := range found.Roots {
+		at := slices.IndexFunc(exclude, func(pattern string) bool { return excludes(pattern, dir, root) })
+		if at < 0 {
+			roots = append(roots, root)
+			continue
+		}
+		found.Skipped = append(found.Skipped, plugin.Skipped{Path: root, Reason: "excluded by " + exclude[at]})
+	}
+	for _, pattern := range exclude {
+		// A mistyped pattern would publish what was meant to stay private.
+		if !slices.ContainsFunc(found.Skipped, func(s plugin.Skipped) bool { return excludes(pattern, dir, s.Path) }) {
+			return nil, nil, fault.New(fault.Usage,
+				"--exclude %q matches no plugin in %s; write a path or a glob from there", pattern, dir)
+		}
+	}
+	if len(roots) == 0 {
+		return nil, found.Skipped, fault.New(fault.NotFound, "there is no plugin in %s", dir)
+	}
+	plans, errs := parallel.Map(ctx, 2*runtime.GOMAXPROCS(0), roots, func(root string) (*plan.Plan, error) {
+		return plan.Build(root, opts)
+	})
+	return plans, found.Skipped, errors.Join(errs...)
+}
+
+// excludes matches a folder or any of its parents, written from dir or as it was found.
+func excludes(pattern, dir, root string) bool {
+	pattern = filepath.ToSlash(filepath.Clean(pattern))
+	// As in an ignore file, a lone name matches at any depth.
+	if !strings.Contains(pattern, "/") {
+		pattern = "**/" + pattern
+	}
+	matches := func(path string) bool { return doublestar.MatchUnvalidated(pattern+"/**", filepath.ToSlash(path)) }
+	fromDir, _ := filepath.Rel(dir, root)
+	if matches(fromDir) {
+		return true
+	}
+	// A pattern that starts at any depth would also match the folders above dir.
+	return !strings.HasPrefix(pattern, "**") && matches(filepath.Clean(root))
+}
+
+// PushAll publishes each plan under a prefix, several at once.
+func PushAll(ctx context.Context, m release.Machine, plans []*plan.Plan, prefix ref.Reference, opts PushOptions) ([]*Pushed, error) {
+	session := m.Remote.Session()
+	defer session.Close()
+	pushes, err := newPushes(m, session, plans, prefix, opts)
+	if err != nil {
+		return nil, err
+	}
+	// A wrong password is one error, not one for each plugin.
+	if opts.Signer != nil && !opts.DryRun {
+		if _, err := opts.Signer.Signer(ctx); err != nil {
+			return nil, err
+		}
+	}
+	results, errs := parallel.Map(ctx, 2*parallel.Blobs, pushes, func(p *push) (*Pushed, error) {
+		return p.result, fault.About(p.writer.to, p.run(ctx))
+	})
+	for i, p := range pushes {
+		if errs[i] != nil {
+			results[i] = p.failure(errs[i])
+		}
+		results[i].Name, _ = p.plan.Plugin.Name()
+	}
+	if err := session.Commit(ctx); err != nil {
+		return nil, err
+	}
+	return results, errors.Join(errs...)
+}
+
+// newPushes names every plugin that cannot be pushed, and not only the first.
+func newPushes(m release.Machine, session *remote.Session, plans []*plan.Plan, prefix ref.Reference, opts PushOptions) ([]*push, error) {
+	roots := map[ref.Reference]string{}
+	prepare := func(p *plan.Plan) (*push, error) {
+		name, _ := p.Plugin.Name()
+		to, err := prefix.Join(strings.ToLower(name))
+		if err != nil {
+			return nil, err
+		}
+		if other, taken := roots[to]; taken {
+			return nil, fmt.Errorf("%s has the same name, %q; leave one out with --exclude", other, name)
+		}
+		roots[to] = p.Root
+		own := opts
+		// The stamp is only for those that have no version.
+		if manifest, _ := p.Plugin.Manifest(); manifest != nil && manifest.Version != "" {
+			own.Version = ""
+		}
+		return newPush(m, session, p, to, own)
+	}
+	var pushes []*push
+	var errs []error
+	for _, p := range plans {
+		push, err := prepare(p)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", p.Root, err))
+		}
+		pushes = append(pushes, push)
+	}
+	return pushes, errors.Join(errs...)
+}
+
+func (p *push) failure(err error) *Pushed {
+	return &Pushed{
+		Version:   p.result.Version,
+		Reference: p.writer.to.Name(),
+		Tags:      p.result.Tags,
+		Status:    release.StatusOf(err),
+		Error:     err.Error(),
+	}
+}

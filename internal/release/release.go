@@ -1,0 +1,153 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/plugship/plugship/cache"
+	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/ref"
+	"github.com/plugship/plugship/verify"
+)
+
+// A Release is one that was accepted. Tree is nil if it was only checked.
+type Release struct {
+	Request Request
+	*Resolved
+	Accepted
+	Tree  *cache.Installed
+	Notes []string
+
+	labels Labels
+	found  gathered
+}
+
+// Name is the plugin's own, else the one that was expected, else that of its repository.
+func (r *Release) Name() string { return cmp.Or(r.labels.Name, r.Request.Name, r.Request.Ref.Base()) }
+
+// Version is the plugin's own, else that of its tag, else the one that it was signed as.
+func (r *Release) Version() string {
+	return cmp.Or(r.labels.Version, ref.TagVersion(r.Tag), signedVersion(r.Verdict))
+}
+
+// Versions are all that a lock may give for the release. For a plugin that states
+// none, what a lock says depends on the tag and the signatures that it was found with.
+func (r *Release) Versions() []string {
+	if r.labels.Version != "" {
+		return []string{r.labels.Version}
+	}
+	versions := []string{"", r.Version()}
+	for _, s := range r.Verdict.Accepted {
+		versions = append(versions, s.Claim.Version)
+	}
+	return versions
+}
+
+// Evidence is all that was found on who signed it.
+func (r *Release) Evidence() verify.Evidence { return r.found.Evidence }
+
+func (r *Release) record() cache.Release {
+	record := cache.Release{
+		Digest:   r.Top.Digest,
+		Name:     r.Name(),
+		Version:  r.Version(),
+		Root:     r.found.root,
+		Searched: r.found.searched,
+
+		PossibleKeys: r.found.PossibleKeys(),
+	}
+	record.Signers = append(record.Signers, r.Signers()...)
+	record.Stated = append(record.Stated, r.found.Stated()...)
+	if r.Image != r.Top {
+		record.Child = r.Image.Digest
+		record.Tree = r.Image.Digest
+	}
+	for _, h := range r.found.holders {
+		record.Signatures = append(record.Signatures, h.manifest.Digest)
+	}
+	return record
+}
+
+// Pull is what the cache is to remember of the release.
+func (r *Release) Pull() cache.Pull {
+	asked := r.Request.Ref
+	pull := cache.Pull{Repository: asked.Name(), Release: r.record()}
+
+	// A tag beside a digest was not looked up, so it says nothing of where a moving tag is now.
+	wasLookedUp := asked.Digest == ""
+	isNewVersion := ref.TagVersion(r.Tag) != "" && r.Request.history().Tags[r.Tag].Digest == ""
+	if r.Tag != "" && (wasLookedUp || isNewVersion) {
+		pull.Tags = map[string]cache.Tag{r.Tag: {Digest: r.Top.Digest, Version: r.Rank}}
+	}
+	if r.Request.AllowDowngrade && wasLookedUp {
+		pull.ForgetSalvaged = true
+		for _, earlier := range precedents(r.Request, r.Rank) {
+			if ref.Older(r.Rank, earlier.Version) {
+				pull.Forget = append(pull.Forget, earlier.tag)
+			}
+		}
+	}
+	return pull
+}
+
+// OwnSigners reports whether the user's own rules admit the release, whatever a checkout's say, and by whose signatures.
+func (r *Release) OwnSigners() (signers []verify.Identity, admitted bool) {
+	demand := r.Request.ownDemand
+	evidence := Discount(r.Request, r.Tag, r.labels, r.found.Evidence)
+	for i, s := range evidence.Statements {
+		isOwn := slices.ContainsFunc(demand.Signers(), func(own verify.Signer) bool { return own.Matches(s.Signer) })
+		evidence.Statements[i].Verified = s.Verified && isOwn
+	}
+	verdict, err := demand.Decide(evidence)
+	return append(signers, verdict.Signers()...), err == nil
+}
+
+// remember makes each release the current one of its repository. What the user's own rules
+// admit counts on the whole machine. What only a checkout's rules admit stays in that checkout.
+func (j *Job) remember(ctx context.Context, w *cache.Writer, releases []*Release) ([]*Located, error) {
+	var onMachine []cache.Pull
+	inCheckout := cache.CheckoutUpdate{Dir: j.Approval.Dir}
+	var pulled []*Located
+	for _, release := range releases {
+		pull := release.Pull()
+		pull.Current = true
+		found := release.Located()
+		if signers, admitted := release.OwnSigners(); admitted {
+			pull.Release.Signers = signers
+			onMachine = append(onMachine, pull)
+		} else {
+			found.DataKey = j.dataKeyInCheckout(found.Repository, found.Signers)
+			inCheckout.Pulls = append(inCheckout.Pulls, pull)
+		}
+		pulled = append(pulled, found)
+	}
+	if err := errors.Join(w.Remember(ctx, onMachine...), w.RememberIn(ctx, inCheckout)); err != nil {
+		return nil, err
+	}
+	return pulled, nil
+}
+
+// A Status says what became of one plugin.
+type Status string
+
+// The statuses.
+const (
+	Published  Status = "published" // a manifest or a tag was written
+	Signed     Status = "signed"    // it was there, and gained a signature
+	Unchanged  Status = "unchanged"
+	Skipped    Status = "skipped"  // it is denied, and was left out
+	Conflicted Status = "conflict" // its version is there with other content
+	Failed     Status = "failed"
+	Added      Status = "added"   // it is new to the project, or to this checkout
+	Updated    Status = "updated" // the project now locks another release of it
+)
+
+// StatusOf gives the status of a plugin that failed.
+func StatusOf(err error) Status {
+	if errors.Is(err, fault.Conflict) {
+		return Conflicted
+	}
+	return Failed
+}

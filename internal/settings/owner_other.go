@@ -1,0 +1,7 @@
+//go:build !unix
+
+package settings
+
+import "io/fs"
+
+func ownedByUs(fs.FileInfo, string) bool { return true }

@@ -1,0 +1,90 @@
+package plugship
+
+import (
+	"context"
+
+	"github.com/plugship/plugship/internal/deploy"
+	"github.com/plugship/plugship/internal/project"
+)
+
+// ProjectOptions are what every project verb takes: Global, DryRun and the Launcher of MCP servers.
+type ProjectOptions = project.Options
+
+// Synced is the state of a project after a verb: its Plugins, those Removed, the Changes to clients, and Notes.
+type Synced = project.Synced
+
+// A SyncedPlugin is one [Located] plugin of a project, with its Status and what is new among its Activities.
+type SyncedPlugin = project.SyncedPlugin
+
+// AgentClients lists the names of the agent clients that a project can deploy to.
+func AgentClients() []string { return deploy.Clients() }
+
+// SyncOptions adjust [Client.Sync].
+type SyncOptions struct {
+	ProjectOptions
+	Locked bool // fail if plugship.toml and plugship.lock disagree, in place of changing the lock
+}
+
+// Sync fetches what the lock pins, and deploys it to the project's clients. It locks
+// entries that are new in plugship.toml. With nothing to do, it makes no request.
+//
+// It is how the user vouches for a checkout. Until then the checkout's lock has no say in what a
+// name means, and its rules only tighten. What they admit is found only inside that checkout.
+func (c *Client) Sync(ctx context.Context, opts SyncOptions) (*Synced, error) {
+	ctx = c.listen(ctx)
+	w, err := project.OpenWorkspace(ctx, c.machine, opts.ProjectOptions, false)
+	if err != nil {
+		return nil, err
+	}
+	defer w.Close()
+	return w.Sync(ctx, opts.Locked)
+}
+
+// UpdateOptions adjust [Client.Update].
+type UpdateOptions struct {
+	ProjectOptions
+	AllowSignerChange bool
+	AllowDowngrade    bool
+}
+
+// Update moves the plugins that the queries mean, or all, within their ranges. If one fails, the lock stays as it was.
+func (c *Client) Update(ctx context.Context, queries []string, opts UpdateOptions) (*Synced, error) {
+	ctx = c.listen(ctx)
+	w, err := project.OpenWorkspace(ctx, c.machine, opts.ProjectOptions, false)
+	if err != nil {
+		return nil, err
+	}
+	defer w.Close()
+	return w.Update(ctx, queries, project.Allow{SignerChange: opts.AllowSignerChange, Downgrade: opts.AllowDowngrade})
+}
+
+// AddOptions adjust [Client.Add].
+type AddOptions struct {
+	ProjectOptions
+	// The signers are written into plugship.toml. With none, those of the entry
+	// that is replaced are kept, or else those of the trust policy are copied.
+	PullOptions
+	Clients []string // to deploy to from now on
+}
+
+// Add lists plugins in the enclosing project, or starts one, and syncs it. A repository that is listed already is replaced.
+func (c *Client) Add(ctx context.Context, references []string, opts AddOptions) (*Synced, error) {
+	ctx = c.listen(ctx)
+	w, err := project.OpenWorkspace(ctx, c.machine, opts.ProjectOptions, true)
+	if err != nil {
+		return nil, err
+	}
+	defer w.Close()
+	return w.Add(ctx, references, opts.Clients, opts.PullOptions)
+}
+
+// Remove takes the plugins that the queries mean out of the project and its clients. It opens no connection.
+func (c *Client) Remove(ctx context.Context, queries []string, opts ProjectOptions) (*Synced, error) {
+	ctx = c.listen(ctx)
+	w, err := project.OpenWorkspace(ctx, c.machine, opts, false)
+	if err != nil {
+		return nil, err
+	}
+	defer w.Close()
+	return w.Remove(ctx, queries)
+}
