@@ -94,10 +94,18 @@ func TestAThirdOfRequestsFail(t *testing.T) {
 			t.Parallel()
 			registry, dir := newProxy(t, seed%2 == 0), testplugin.New(t, "tool", "1.0.0", 30, 100_000)
 			var mu sync.Mutex
-			random := rand.New(rand.NewPCG(seed, 0))
+			random, failures := rand.New(rand.NewPCG(seed, 0)), map[string]int{}
 			registry.inject(func(w http.ResponseWriter, r *http.Request) bool {
 				mu.Lock()
 				roll := random.IntN(9)
+				// An upload is two requests, so with at most five failures of each it never runs out of attempts.
+				request := r.Method + " " + strings.Split(r.URL.Path, "/uploads/")[0] + r.URL.Query().Get("digest")
+				if roll < 3 && failures[request] == 5 {
+					roll = 3
+				}
+				if roll < 3 {
+					failures[request]++
+				}
 				mu.Unlock()
 				if roll < 3 {
 					[]http.HandlerFunc{refusing(429, "TOOMANYREQUESTS", "slow down"), refusing(503, "UNAVAILABLE", "later"), registry.cutShort}[roll](w, r)
@@ -106,17 +114,10 @@ func TestAThirdOfRequestsFail(t *testing.T) {
 			})
 			key, trusted := newKey(t)
 			client, ref := newClient(t, plugship.Options{}), registry.host+"/tool:1.0.0"
-			_, pushErr := client.Push(t.Context(), must.Get(plan.Build(dir, plan.Options{})), ref, plugship.PushOptions{Signer: key})
-			pulled, pullErr := client.Pull(t.Context(), ref, trusted)
-			registry.inject(nil)
-			// A run of bad luck may outlast the retries. The tag is then absent or whole, and another push finishes.
-			if err := cmp.Or(pushErr, pullErr); err != nil {
-				t.Log(err)
-				if _, err := client.Verify(t.Context(), ref, trusted); err != nil {
-					wantError(t, err, plugship.ErrNotFound, "1.0.0")
-				}
-				push(t, client, dir, ref, key)
-				pulled = must.Get(client.Pull(t.Context(), ref, trusted))
+			push(t, client, dir, ref, key)
+			pulled, err := client.Pull(t.Context(), ref, trusted)
+			if err != nil || len(failures) == 0 {
+				t.Fatalf("got %v after the failures %v", err, failures)
 			}
 			if err := testplugin.Compare(pulled.Root, dir); err != nil {
 				t.Fatal(err)

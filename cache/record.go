@@ -76,9 +76,12 @@ func (r Release) Evidence() verify.Evidence {
 }
 
 // with adds what was learnt of the same digest earlier, which still counts.
+// Only what was verified under another trust root does not.
 func (r Release) with(earlier Release) Release {
 	verified := earlier.Signers
-	if slices.ContainsFunc(r.Signers, verify.Identity.IsKeyless) && r.Root != earlier.Root {
+	// The public root has no digest, so it shows only in the signers that were verified under it.
+	usedARoot := r.Root != "" || slices.ContainsFunc(r.Signers, verify.Identity.IsKeyless)
+	if usedARoot && r.Root != earlier.Root {
 		verified = slices.DeleteFunc(slices.Clone(verified), verify.Identity.IsKeyless)
 	} else {
 		r.Root = earlier.Root

@@ -15,6 +15,9 @@ import (
 // binDir holds the plugship binary under test, and is first on PATH.
 var binDir string
 
+// coverDir, if set, gets the coverage of each run of that binary.
+var coverDir = os.Getenv("PLUGSHIP_COVERAGE")
+
 // keyDir holds two key pairs, cosign and other, whose password is "test".
 var keyDir string
 
@@ -31,8 +34,15 @@ func buildAndRun(m *testing.M) (_ int, err error) {
 		return 1, err
 	}
 	defer os.RemoveAll(binDir)
-	if out, err := exec.Command("go", "build", "-o", binDir, "../cmd/plugship", "./testdata/programs/server", "./testdata/programs/sigstore-kms-test", "./testdata/programs/docker-credential-test").CombinedOutput(); err != nil {
-		return 1, fmt.Errorf("building plugship: %w\n%s", err, out)
+	product := []string{"../cmd/plugship"}
+	if coverDir != "" {
+		product = []string{"-cover", "-coverpkg=github.com/plugship/plugship/...", "../cmd/plugship"}
+	}
+	fixtures := []string{"./testdata/programs/server", "./testdata/programs/sigstore-kms-test", "./testdata/programs/docker-credential-test"}
+	for _, args := range [][]string{product, fixtures} {
+		if out, err := exec.Command("go", append([]string{"build", "-o", binDir}, args...)...).CombinedOutput(); err != nil {
+			return 1, fmt.Errorf("building %v: %w\n%s", args, err, out)
+		}
 	}
 	if err := os.Setenv("PATH", binDir+string(filepath.ListSeparator)+os.Getenv("PATH")); err != nil {
 		return 1, err

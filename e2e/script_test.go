@@ -3,6 +3,10 @@ package e2e
 import (
 	"bufio"
 	"cmp"
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"errors"
 	"os"
 	"os/exec"
@@ -10,11 +14,18 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/sigstore/sigstore/pkg/cryptoutils"
 
+	"github.com/plugship/plugship/artifact"
+	"github.com/plugship/plugship/internal/must"
 	"github.com/plugship/plugship/internal/testplugin"
 	"github.com/plugship/plugship/internal/testregistry"
+	"github.com/plugship/plugship/ref"
+	"github.com/plugship/plugship/verify"
 )
 
 func TestScripts(t *testing.T) { testscript.Run(t, scripts(t, "testdata/script")) }
@@ -29,6 +40,7 @@ func scripts(t *testing.T, dir string) testscript.Params {
 			home := filepath.Join(env.WorkDir, ".home")
 			env.Setenv("HOME", home)
 			env.Setenv("BIN", binDir)
+			env.Setenv("GOCOVERDIR", coverDir)
 			env.Setenv("PLUGSHIP_CACHE", filepath.Join(env.WorkDir, ".cache"))
 			env.Setenv("PLUGSHIP_SYSTEM_CONFIG", filepath.Join(env.WorkDir, ".system"))
 			env.Setenv("COSIGN_PASSWORD", "test")
@@ -39,6 +51,7 @@ func scripts(t *testing.T, dir string) testscript.Params {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": status, "capture": capture, "release": release, "same": same, "plant": plant, "overwrite": overwrite, "replace": replace, "notrees": notrees, "serve": serve,
+			"zero": zero, "emptyall": emptyall, "legacysign": legacysign, "waitfor": waitfor,
 		},
 	}
 }
@@ -117,4 +130,49 @@ func serve(ts *testscript.TestScript, _ bool, args []string) {
 	address, err := bufio.NewReader(out).ReadString('\n')
 	ts.Check(err)
 	ts.Setenv(args[0], strings.TrimSpace(address))
+}
+
+// zero is "zero FILE": as a power cut may, it fills the file with zeros and leaves its size and modification time.
+func zero(ts *testscript.TestScript, _ bool, args []string) {
+	info, err := os.Stat(ts.MkAbs(args[0]))
+	ts.Check(err)
+	time.Sleep(20 * time.Millisecond) // A file's times are only as fine as the kernel's tick.
+	overwrite(ts, false, []string{args[0], strings.Repeat("\x00", int(info.Size()))})
+	ts.Check(os.Chtimes(ts.MkAbs(args[0]), info.ModTime(), info.ModTime()))
+}
+
+// emptyall is "emptyall GLOB": as a power cut may, it empties every file that matches. There must be one.
+func emptyall(ts *testscript.TestScript, _ bool, args []string) {
+	files, _ := filepath.Glob(ts.MkAbs(args[0]))
+	if len(files) == 0 {
+		ts.Fatalf("nothing matches %s", args[0])
+	}
+	for _, file := range files {
+		overwrite(ts, false, []string{file, ""})
+	}
+}
+
+// legacysign is "legacysign REF PUBLIC_KEY_FILE": a new key, whose public half it writes, signs in cosign's older form.
+func legacysign(ts *testscript.TestScript, _ bool, args []string) {
+	ctx := context.Background()
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	ts.Check(err)
+	ts.Check(os.WriteFile(ts.MkAbs(args[1]), must.Get(cryptoutils.MarshalPublicKeyToPEM(key.Public())), 0o644))
+	repo, at, err := testregistry.Open(args[0])
+	ts.Check(err)
+	subject := must.Get(repo.Manifest(ctx, at.Target())).Digest
+	layer, payload := testplugin.LegacySignature(key, testplugin.LegacyKind, subject)
+	ts.Check(repo.PutBlob(ctx, artifact.NewBlob(layer.MediaType, payload)))
+	ts.Check(repo.PutBlob(ctx, verify.EmptyConfig()))
+	m := must.Get(artifact.NewManifest(oci.Manifest{Config: verify.EmptyConfig().Descriptor, Layers: []oci.Descriptor{layer}}))
+	ts.Check(repo.PutManifest(ctx, m, ref.SignatureTag(subject)))
+}
+
+// waitfor is "waitfor FILE": it waits for a program in the background to make the file.
+func waitfor(ts *testscript.TestScript, _ bool, args []string) {
+	for start := time.Now(); !exists(ts.MkAbs(args[0])); time.Sleep(time.Millisecond) {
+		if time.Since(start) > time.Minute {
+			ts.Fatalf("%s never came", args[0])
+		}
+	}
 }

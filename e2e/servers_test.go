@@ -90,6 +90,7 @@ func startSigstore(t *testing.T) *sigstore {
 	for _, args := range []string{
 		authorities + " --out root-without-log.json",
 		authorities + " --out root.json --rekor url=" + log + ",public-key=rekor.pub,origin=localhost" + since,
+		strings.Replace(authorities, "fulcio.pem", "clock.pem", 1) + " --out root-of-others.json",
 		services + " --out signing-without-log.json",
 		services + " --out signing.json --rekor-config ANY --rekor url=" + log + ",api-version=2,operator=test" + since,
 		"signing-config create --out none.json",

@@ -24,7 +24,7 @@ type user struct {
 func newUser(t testing.TB) *user {
 	u := &user{t: t, dir: testplugin.Dir(t, nil)}
 	u.cache = filepath.Join(u.dir, "cache")
-	u.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + u.dir, "TMPDIR=" + t.TempDir(), "PLUGSHIP_SYSTEM_CONFIG=" + filepath.Join(u.dir, "system"), "COSIGN_PASSWORD=test"}
+	u.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + u.dir, "TMPDIR=" + t.TempDir(), "PLUGSHIP_SYSTEM_CONFIG=" + filepath.Join(u.dir, "system"), "COSIGN_PASSWORD=test", "GOCOVERDIR=" + coverDir}
 	return u
 }
 

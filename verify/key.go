@@ -177,7 +177,8 @@ func (k *Key) Sign(ctx context.Context, claim Claim) ([]byte, error) {
 	return protojson.Marshal(bundle)
 }
 
-// Own gives those of the signatures on a subject that this key has made.
+// Own gives those of the signatures on a subject that this key has made. A CI workflow has another
+// identity on each git tag, and what it signed on an earlier tag is still its own.
 func (k *Key) Own(ctx context.Context, subject digest.Digest, found []Signature) ([]Statement, error) {
 	if len(found) == 0 {
 		return nil, nil // which spares a first push the wait for the key to unlock
@@ -188,6 +189,7 @@ func (k *Key) Own(ctx context.Context, subject digest.Digest, found []Signature)
 	}
 	var trustRoot RootSource
 	if k.keyless != nil {
+		own = Signer{exactly: k.keyless.identity(), onAnyTag: true}
 		trustRoot = k.keyless.root
 	}
 	signatures := Examine(subject, found, []Signer{own}, trustRoot).Signatures()

@@ -39,8 +39,9 @@ type keyless struct {
 	options sign.BundleOptions
 	root    RootSource
 
-	mu   sync.Mutex // guards leaf, so that signatures made at once share one certificate
-	leaf *x509.Certificate
+	mu        sync.Mutex // guards the rest, so that signatures made at once share one certificate
+	leaf      *x509.Certificate
+	certified Identity
 }
 
 const (
@@ -160,6 +161,9 @@ func (k *keyless) GetCertificate(ctx context.Context, pair sign.Keypair, _ *sign
 	if err == nil {
 		k.leaf, err = x509.ParseCertificate(der)
 	}
+	if err == nil {
+		k.certified, err = certified(k.leaf)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("getting a certificate for the identity token: %w", err)
 	}
@@ -170,10 +174,15 @@ func (k *keyless) signer(ctx context.Context, pair sign.Keypair) (Signer, error)
 	if _, err := k.GetCertificate(ctx, pair, nil); err != nil {
 		return Signer{}, err
 	}
+	id := k.identity()
+	return Signer{Identity: id.Subject, Issuer: id.Issuer}, nil
+}
+
+// identity is that of the last certificate.
+func (k *keyless) identity() Identity {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	id, err := certified(k.leaf)
-	return Signer{Identity: id.Subject, Issuer: id.Issuer}, err
+	return k.certified
 }
 
 const (

@@ -47,6 +47,8 @@ type Signer struct {
 
 	// exactly is set in place of all the rest by [Identity.Signer].
 	exactly Identity
+	// onAnyTag widens that to every identity of the same [Identity.Publisher].
+	onAnyTag bool
 }
 
 // PublicKey reads a public key from a file, or asks a KMS for it, and gives the signer that trusts it.
@@ -147,6 +149,8 @@ func (s Signer) Matches(id Identity) bool {
 	switch {
 	case id == Identity{}:
 		return false
+	case s.onAnyTag:
+		return id.Publisher() == s.exactly.Publisher()
 	case s.exactly != Identity{}:
 		return id == s.exactly
 	case id.Subject == "":

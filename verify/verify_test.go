@@ -1,8 +1,10 @@
 package verify
 
 import (
+	"crypto/ecdsa"
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +15,7 @@ import (
 	"github.com/sigstore/sigstore-go/pkg/testing/ca"
 	"github.com/sigstore/sigstore-go/pkg/testing/data"
 	sigstore "github.com/sigstore/sigstore-go/pkg/verify"
+	"github.com/sigstore/sigstore/pkg/cryptoutils"
 
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/must"
@@ -145,7 +148,9 @@ func wantRefusal(t *testing.T, name string, err error, says string) {
 
 // legacy is a signature in cosign's older form, whose payload has that type and names that digest.
 func legacy(t *testing.T, keyFile, kind string, about digest.Digest) Signature {
-	layer, payload := testplugin.LegacySignature(t, keyFile, kind, about)
+	t.Helper()
+	key := must.Get(cryptoutils.UnmarshalPEMToPrivateKey(must.Get(os.ReadFile(keyFile)), nil))
+	layer, payload := testplugin.LegacySignature(key.(*ecdsa.PrivateKey), kind, about)
 	return ParseSignature(digest.FromBytes(payload), layer, payload)
 }
 
@@ -198,6 +203,23 @@ func BenchmarkKeyVerification(b *testing.B) {
 	for b.Loop() {
 		if err := decideOn(someRelease, signer, nil, parseBundle(bundle)); err != nil {
 			b.Fatal(err)
+		}
+	}
+}
+
+func TestAWorkflowOwnsWhatItSignedOnAnEarlierTag(t *testing.T) {
+	const workflow = "https://github.com/acme/tools/.github/workflows/release.yml"
+	on := func(subject, source string) Identity {
+		return Identity{Subject: subject, Issuer: GitHubIssuer, Source: source}
+	}
+	own := Signer{exactly: on(workflow+"@refs/tags/v2", "acme"), onAnyTag: true}
+	for id, want := range map[Identity]bool{
+		on(workflow+"@refs/tags/v1", "acme"):    true,
+		on(workflow+"@refs/heads/main", "acme"): false,
+		on(workflow+"@refs/tags/v1", "caller"):  false,
+	} {
+		if own.Matches(id) != want {
+			t.Errorf("%+v: want %v", id, want)
 		}
 	}
 }

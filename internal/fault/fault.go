@@ -61,3 +61,8 @@ func About(subject Subject, err error) error {
 	}
 	return fmt.Errorf("%s: %w", subject, err)
 }
+
+// OneLine gives an error's message for a note, which is a single line.
+func OneLine(err error) string {
+	return strings.NewReplacer("\n  ", "; ", "\n", "; ").Replace(err.Error())
+}

@@ -155,7 +155,7 @@ func (all digestDenials) withSource(ctx context.Context, job *release.Job, r ref
 		return nil, job.About(r, err)
 	}
 	if err != nil && !errors.Is(err, fault.NotFound) {
-		notice.Send(ctx, "only what is in the cache is covered, since %s could not be read: %s", r.Name(), err)
+		notice.Send(ctx, "only what is in the cache is covered, since %s could not be read: %s", r.Name(), fault.OneLine(err))
 	}
 	cached := slices.Clone(all)
 	for _, at := range published {

@@ -36,7 +36,7 @@ func Prune(ctx context.Context, m release.Machine, keep time.Duration, dryRun bo
 		isInUse := func(entry cache.Entry) bool { return pruner.InUse(entry.Release) }
 		dropped, notes = choosePruned(pruner.Entries(), projects, time.Now().Add(-keep), isInUse)
 	} else {
-		notes = []string{fmt.Sprintf("no release is pruned, since a record that cannot be read may need any: %s", unreadable)}
+		notes = []string{fmt.Sprintf("no release is pruned, since a record that cannot be read may need any: %s", fault.OneLine(unreadable))}
 	}
 	evicted, err := pruner.Evict(ctx, dropped, cache.EvictOptions{DryRun: dryRun})
 	if err != nil {
@@ -126,7 +126,7 @@ func Evict(ctx context.Context, m release.Machine, queries []ref.Query, dryRun b
 	}
 	evicted, err := pruner.Evict(ctx, dropped, cache.EvictOptions{Forget: true, DryRun: dryRun})
 	if err == nil && pruner.Unreadable != nil {
-		evicted.Notes = []string{fmt.Sprintf("the files stay, since a record that cannot be read may need them: %s", pruner.Unreadable)}
+		evicted.Notes = []string{fmt.Sprintf("the files stay, since a record that cannot be read may need them: %s", fault.OneLine(pruner.Unreadable))}
 	}
 	return evicted, err
 }

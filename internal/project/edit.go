@@ -130,15 +130,14 @@ func (w *Workspace) Remove(ctx context.Context, queries []string) (*Synced, erro
 	}
 
 	// Taking a plugin out vouches for nothing, so the new lock is approved only if the old one was.
-	isApproved := w.approval.Lock == w.lock.Sum()
 	approval := w.approval
-	if isApproved {
+	if w.lockWasSynced {
 		approval = approving(approval, lock)
 	}
 	if err := w.save(lock, approval); err != nil {
 		return nil, err
 	}
-	if err := w.unpin(ctx, lock, isApproved); err != nil {
+	if err := w.unpin(ctx, lock); err != nil {
 		return nil, err
 	}
 
@@ -148,7 +147,7 @@ func (w *Workspace) Remove(ctx context.Context, queries []string) (*Synced, erro
 	for _, m := range w.members {
 		p, inCache := w.fromCache(ctx, m)
 		switch {
-		case inCache && isApproved:
+		case inCache && w.lockWasSynced:
 			plugins = append(plugins, p)
 		case !w.lockedIsBarred(m):
 			kept = append(kept, w.deployedNames(m)...)
@@ -160,8 +159,8 @@ func (w *Workspace) Remove(ctx context.Context, queries []string) (*Synced, erro
 }
 
 // unpin lets pruning have what was removed. Where the lock was not synced, the clients may still hold what the last one pinned.
-func (w *Workspace) unpin(ctx context.Context, lock *Lock, isApproved bool) error {
-	if !isApproved || w.opts.DryRun {
+func (w *Workspace) unpin(ctx context.Context, lock *Lock) error {
+	if !w.lockWasSynced || w.opts.DryRun {
 		return nil
 	}
 	writer, err := w.job.Cache.Begin(ctx)

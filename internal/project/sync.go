@@ -153,6 +153,7 @@ func (s *syncing) lockedRequest(m *Member) (release.Request, error) {
 	if m.Name != "" {
 		request.Name = m.Name
 	}
+	request.Served = s.lockWasSynced
 	if m.Locked.Signature != "" {
 		request.Signatures = []digest.Digest{m.Locked.Signature}
 	}

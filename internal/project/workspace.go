@@ -34,7 +34,9 @@ type Workspace struct {
 	lock     *Lock
 	members  []*Member // one for each entry, in order
 	approval settings.Approval
-	edited   bool // plugship.toml has edits that are not saved yet
+	// lockWasSynced is set if the approval is of the lock as it is now.
+	lockWasSynced bool
+	edited        bool // plugship.toml has edits that are not saved yet
 }
 
 // OpenWorkspace waits its turn at the enclosing project. With create, it starts one in the working folder if there is none.
@@ -107,6 +109,7 @@ func (w *Workspace) read(dir string, create bool) (err error) {
 	if w.approval, err = w.job.Settings.Approval(dir); err != nil {
 		return err
 	}
+	w.lockWasSynced = w.approval.Lock == w.lock.Sum()
 	w.members, err = Members(w.project, w.lock)
 	return err
 }

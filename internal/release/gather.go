@@ -60,7 +60,7 @@ func (j *Job) gather(request Request, at *Resolved) gathered {
 			break
 		}
 	}
-	if slices.ContainsFunc(g.Statements, func(s verify.Statement) bool { return s.Verified && s.Signer.IsKeyless() }) {
+	if slices.ContainsFunc(g.Stated(), verify.Identity.IsKeyless) {
 		g.root = j.root.Digest()
 	}
 	return g

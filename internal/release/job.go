@@ -97,6 +97,8 @@ type Request struct {
 	Source remote.Source
 	// Signatures are manifests that probably hold its signatures. They only save the search.
 	Signatures []digest.Digest
+	// Served is set if the repository is known to have given the digest before, whatever the cache's records say.
+	Served bool
 	// Fresh takes nothing from the cache that the source could have withdrawn.
 	Fresh bool
 

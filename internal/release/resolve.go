@@ -95,7 +95,12 @@ func (j *Job) served(request Request, d digest.Digest) (cache.Release, bool) {
 	if release, found := request.History.Release(d); found {
 		return release, true
 	}
-	return j.Names.Served(request.Ref.Name(), d)
+	if release, found := j.Names.Served(request.Ref.Name(), d); found {
+		return release, true
+	}
+	// A record may have been lost. The files are still good, and a site with no network needs them.
+	wasSalvaged := slices.ContainsFunc(request.History.Salvaged, func(tag cache.Tag) bool { return tag.Digest == d })
+	return cache.Release{}, request.Served || wasSalvaged
 }
 
 func imageOf(ctx context.Context, source remote.Source, top *artifact.Manifest) (*artifact.Manifest, error) {

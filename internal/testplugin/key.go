@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -33,16 +32,11 @@ func KeyFile(t testing.TB) string {
 // LegacyKind is the type of payload that cosign's older signatures have.
 const LegacyKind = "cosign container image signature"
 
-// LegacySignature gives the layer and the payload of such a signature, by a key from [KeyFile].
-func LegacySignature(t testing.TB, keyFile, kind string, about digest.Digest) (oci.Descriptor, []byte) {
-	t.Helper()
-	key, err := cryptoutils.UnmarshalPEMToPrivateKey(must.Get(os.ReadFile(keyFile)), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+// LegacySignature gives the layer and the payload of such a signature.
+func LegacySignature(key *ecdsa.PrivateKey, kind string, about digest.Digest) (oci.Descriptor, []byte) {
 	payload := fmt.Appendf(nil, `{"critical":{"identity":{},"image":{"docker-manifest-digest":%q},"type":%q}}`, about, kind)
 	hash := sha256.Sum256(payload)
-	signature := must.Get(ecdsa.SignASN1(rand.Reader, key.(*ecdsa.PrivateKey), hash[:]))
+	signature := must.Get(ecdsa.SignASN1(rand.Reader, key, hash[:]))
 	return oci.Descriptor{
 		MediaType:   "application/vnd.dev.cosign.simplesigning.v1+json",
 		Digest:      digest.FromBytes(payload),
