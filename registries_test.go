@@ -55,6 +55,10 @@ func TestLargePluginRoundTripAndEdit(t *testing.T) {
 	} else if fetched := registry.seen("GET", "/blobs/"); len(fetched) != 2 {
 		t.Errorf("fetched %v, want the manifest's layer and the edited one", fetched)
 	}
+	const unchanged = "lib/39/file39.txt"
+	if !os.SameFile(must.Get(os.Stat(filepath.Join(before.Root, unchanged))), must.Get(os.Stat(filepath.Join(after.Root, unchanged)))) {
+		t.Error("the two releases do not share an unchanged file")
+	}
 }
 
 func TestPublishOrder(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/plugship/plugship/internal/atomicfile"
 )
 
 // inMounts runs a script that may mount file systems of its own. Each $N is an argument.
@@ -58,5 +60,28 @@ func TestOutsideOrdinaryUser(t *testing.T) {
 		rm -r cache </dev/null`, "sh", s.host+"/tool", s.trust, s.new))
 	if got.code != 0 {
 		t.Errorf("got %+v", got)
+	}
+}
+
+// What cannot be fetched again is flushed, and so is the folder that names it.
+func TestOutsideRecordsAreFlushed(t *testing.T) {
+	s, u := newStage(t), newUser(t)
+	for command, folders := range map[string][]string{
+		"pull " + s.host + "/tool " + s.trust:       {"cache/repositories"},
+		"add " + s.host + "/tool " + s.trust:        {"cache/checkouts", ".local/share/plugship/projects", ""},
+		"trust add example.com --reject":            {".config/plugship"},
+		"mirror " + s.host + "/tool --to oci:store": {"store", "store/blobs/sha256"},
+		"mirror " + s.host + "/tool --to a/b.tar":   {"a"},
+	} {
+		trace := append([]string{"-f", "-y", "-qq", "-e", "trace=fsync", "-e", "signal=none", "plugship"}, strings.Fields(command)...)
+		got := run(u.program("strace", trace...))
+		if got.code != 0 || !strings.Contains(got.stderr, atomicfile.Prefix) {
+			t.Errorf("%s flushed no file: %+v", command, got)
+		}
+		for _, folder := range folders {
+			if !strings.Contains(got.stderr, "<"+filepath.Join(u.dir, folder)+">") {
+				t.Errorf("%s did not flush %q:\n%s", command, folder, got.stderr)
+			}
+		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"crypto"
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"strings"
 
@@ -71,12 +72,21 @@ func (s Signer) Load(dir string) (Signer, error) {
 	if s.Key == "" && s.KeyFile == "" {
 		return s, nil
 	}
+	// A flag may name a pipe. A file that names one, as a checkout's can, would make every command hang.
+	if isNamedByFile := dir != "" && s.KeyFile != ""; isNamedByFile && isSpecial(text.From(dir, s.KeyFile)) {
+		return s, fmt.Errorf("the key file %s is no plain file", text.Line(s.KeyFile))
+	}
 	key, err := s.readKey(dir)
 	if err != nil {
 		return s, err
 	}
 	pem, err := cryptoutils.MarshalPublicKeyToPEM(key)
 	return Signer{Key: string(pem)}, err
+}
+
+func isSpecial(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular()
 }
 
 var githubRepository = lazy.Regexp(`^[\w-]+/[\w.-]+$`)

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/opencontainers/go-digest"
 
@@ -38,8 +40,8 @@ func (s *Settings) Checkout() string {
 	}
 }
 
-// Contain refuses a file of the checkout in dir that a link leads out of it, or that is no plain file.
-// A checkout can hold any link, and must not choose what is read or overwritten.
+// Contain refuses a file of the checkout in dir that a link leads out of it or into .git, or that is
+// no plain file. A checkout can hold any link, and must not choose what is read or overwritten.
 func Contain(dir, name string) error {
 	root, err := portable.Resolve(dir)
 	if err != nil {
@@ -53,7 +55,17 @@ func Contain(dir, name string) error {
 		return fault.New(fault.Invalid, "%s leads out of the project, or is no plain file; replace it with one",
 			text.From(dir, name))
 	}
+	if isInGit(root, path) {
+		return fault.New(fault.Invalid, "%s leads into .git, whose files can make git run programs; replace that link",
+			text.From(dir, name))
+	}
 	return nil
+}
+
+func isInGit(root, path string) bool {
+	inCheckout, _ := filepath.Rel(root, path)
+	isGit := func(element string) bool { return strings.EqualFold(element, ".git") }
+	return slices.ContainsFunc(strings.Split(inCheckout, string(filepath.Separator)), isGit)
 }
 
 // FolderLock is held by whoever changes the project files or the policy file in a folder, or its [Approval].
