@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,17 +43,21 @@ type bundle struct {
 	added  sync.Map // of sizes, by path in the layout
 }
 
+// A span is where a member's content lies in the tar.
 type span struct{ offset, size int64 }
 
-func openBundle(name string) (_ *bundle, err error) {
+func openBundle(name string) (*bundle, error) {
 	stage := filepath.Join(filepath.Dir(name), atomicfile.Prefix+filepath.Base(name))
 	b := &bundle{path: name, members: map[string]span{}, staged: blobs.Store{Dir: stage, NoSync: true}}
 	b.begin = sync.OnceValue(b.takeStage)
-	if b.file, err = os.Open(name); errors.Is(err, fs.ErrNotExist) {
+	file, err := os.Open(name)
+	if errors.Is(err, fs.ErrNotExist) {
 		return b, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
+	b.file = file
 	if err := b.scan(); err != nil {
 		b.close()
 		return nil, err
@@ -62,8 +65,10 @@ func openBundle(name string) (_ *bundle, err error) {
 	return b, nil
 }
 
+// scan notes where each member lies, so that it can be read in place.
 func (b *bundle) scan() error {
-	archive, last := tar.NewReader(b.file), ""
+	archive := tar.NewReader(b.file)
+	last := ""
 	for range maxBundleEntries {
 		header, err := archive.Next()
 		_, indexed := b.members[oci.ImageIndexFile]
@@ -75,9 +80,11 @@ func (b *bundle) scan() error {
 		case err != nil && last == "":
 			return fault.New(fault.Invalid, "%s is not a bundle, which is an uncompressed tar: %w", b.path, err)
 		case err != nil:
-			return fault.New(fault.Tampered, "%s is cut short or damaged at %q: %w", b.path, strings.Replace(last, "blobs/sha256/", "sha256:", 1), err)
+			damaged := strings.Replace(last, "blobs/sha256/", "sha256:", 1)
+			return fault.New(fault.Tampered, "%s is cut short or damaged at %q: %w", b.path, damaged, err)
 		}
-		if last = fmt.Sprintf("%.100s", path.Clean(header.Name)); header.Typeflag == tar.TypeReg {
+		last = fmt.Sprintf("%.100s", path.Clean(header.Name))
+		if header.Typeflag == tar.TypeReg {
 			offset, _ := b.file.Seek(0, io.SeekCurrent)
 			b.members[last] = span{offset, header.Size}
 		}
@@ -92,7 +99,8 @@ func (member) Close() error { return nil }
 func (b *bundle) open(name string) (io.ReadSeekCloser, error) {
 	if _, added := b.added.Load(name); added {
 		return os.Open(filepath.Join(b.staged.Dir, name))
-	} else if at, ok := b.members[name]; ok {
+	}
+	if at, ok := b.members[name]; ok {
 		return member{io.NewSectionReader(b.file, at.offset, at.size)}, nil
 	}
 	return nil, fs.ErrNotExist
@@ -111,7 +119,8 @@ func (b *bundle) takeStage() error {
 	b.unlock = unlock
 	// A writer that finished since the bundle was opened has replaced the file, and its releases would be lost.
 	opened, _ := b.file.Stat()
-	if now, err := os.Stat(b.path); err == nil && !os.SameFile(opened, now) {
+	current, err := os.Stat(b.path)
+	if err == nil && !os.SameFile(opened, current) {
 		return busy
 	}
 	return nil
@@ -120,7 +129,8 @@ func (b *bundle) takeStage() error {
 func (b *bundle) put(blob artifact.Blob) error {
 	if err := b.begin(); err != nil {
 		return err
-	} else if err := b.staged.Put(blob.Digest, blob); err != nil {
+	}
+	if err := b.staged.Put(blob.Digest, blob); err != nil {
 		return err
 	}
 	b.added.Store(blobPath(blob.Digest), blob.Size)
@@ -129,13 +139,50 @@ func (b *bundle) put(blob artifact.Blob) error {
 
 func (b *bundle) update(ctx context.Context, change func(*index) ([]byte, error)) error {
 	present, err := readIndex(b)
-	if err := cmp.Or(err, b.begin()); err != nil {
-		return err
-	}
-	data, err := change(present)
 	if err != nil {
 		return err
 	}
+	if err := b.begin(); err != nil {
+		return err
+	}
+	indexJSON, err := change(present)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(b.path, atomicfile.Options{StageIn: b.staged.Dir}, func(w io.Writer) error {
+		// Windows does not replace a file that is open.
+		defer b.file.Close()
+		return b.writeTar(ctx, w, indexJSON)
+	})
+}
+
+// writeTar writes the marker, the index, and then every other member in the order of their names.
+func (b *bundle) writeTar(ctx context.Context, w io.Writer, indexJSON []byte) error {
+	buffered := bufio.NewWriterSize(w, 256<<10)
+	archive := tar.NewWriter(buffered)
+	if err := writeDocument(archive, oci.ImageLayoutFile, []byte(layoutMarker)); err != nil {
+		return err
+	}
+	if err := writeDocument(archive, oci.ImageIndexFile, indexJSON); err != nil {
+		return err
+	}
+	sizes := b.contentSizes()
+	for _, name := range slices.Sorted(maps.Keys(sizes)) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := b.copyMember(archive, name, sizes[name]); err != nil {
+			return err
+		}
+	}
+	if err := archive.Close(); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+// contentSizes gives the size of every member, old or new, apart from the marker and the index.
+func (b *bundle) contentSizes() map[string]int64 {
 	sizes := map[string]int64{}
 	for name, at := range b.members {
 		sizes[name] = at.size
@@ -145,22 +192,7 @@ func (b *bundle) update(ctx context.Context, change func(*index) ([]byte, error)
 	}
 	delete(sizes, oci.ImageLayoutFile)
 	delete(sizes, oci.ImageIndexFile)
-	return atomicfile.Write(b.path, atomicfile.Options{StageIn: b.staged.Dir}, func(w io.Writer) error {
-		buffered := bufio.NewWriterSize(w, 256<<10)
-		archive := tar.NewWriter(buffered)
-		err := cmp.Or(
-			writeMember(archive, oci.ImageLayoutFile, int64(len(layoutMarker)), strings.NewReader(layoutMarker)),
-			writeMember(archive, oci.ImageIndexFile, int64(len(data)), bytes.NewReader(data)))
-		for _, name := range slices.Sorted(maps.Keys(sizes)) {
-			if err := cmp.Or(err, ctx.Err()); err != nil {
-				return err
-			}
-			err = b.copyMember(archive, name, sizes[name])
-		}
-		// Windows does not replace a file that is open.
-		_ = b.file.Close()
-		return cmp.Or(err, archive.Close(), buffered.Flush())
-	})
+	return sizes
 }
 
 func (b *bundle) copyMember(archive *tar.Writer, name string, size int64) error {
@@ -171,13 +203,19 @@ func (b *bundle) copyMember(archive *tar.Writer, name string, size int64) error 
 	defer file.Close()
 	var content io.Reader = file
 	if hex, isBlob := strings.CutPrefix(name, "blobs/sha256/"); isBlob {
-		content = artifact.Verified(file, oci.Descriptor{Digest: digest.NewDigestFromEncoded(digest.SHA256, hex), Size: size})
+		blob := oci.Descriptor{Digest: digest.NewDigestFromEncoded(digest.SHA256, hex), Size: size}
+		content = artifact.Verified(file, blob)
 	}
 	return writeMember(archive, name, size, content)
 }
 
+func writeDocument(archive *tar.Writer, name string, data []byte) error {
+	return writeMember(archive, name, int64(len(data)), bytes.NewReader(data))
+}
+
 func writeMember(archive *tar.Writer, name string, size int64, content io.Reader) error {
-	if err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeReg, Name: name, Size: size, Mode: 0o644, ModTime: time.Unix(0, 0)}); err != nil {
+	header := &tar.Header{Typeflag: tar.TypeReg, Name: name, Size: size, Mode: 0o644, ModTime: time.Unix(0, 0)}
+	if err := archive.WriteHeader(header); err != nil {
 		return err
 	}
 	_, err := io.Copy(archive, content)

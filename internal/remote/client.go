@@ -2,11 +2,9 @@ package remote
 
 import (
 	"cmp"
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"sync"
@@ -46,117 +44,115 @@ type Client struct {
 
 // A host holds what has been learnt about one registry.
 type host struct {
-	warm        atomic.Bool
-	noReferrers atomic.Bool
-	holders     sync.Map // for each blob's digest, a repository that has it
-	uploads     sync.Map // for each blob's digest, a channel that its first upload closes
+	warm        atomic.Bool // a first request has been made
+	noReferrers atomic.Bool // it lacks the referrers API
+	holders     sync.Map    // for each blob's digest, a repository that has it
+	uploads     sync.Map    // for each blob's digest, a channel that its first upload closes
 }
 
 // NewClient reads no file and opens no connection.
 func NewClient(opts Options) *Client {
-	c := &Client{opts: opts}
-	c.auth = sync.OnceValues(func() (*auth.Client, error) {
-		config, err := opts.tls()
-		client := &auth.Client{
-			Client:     &http.Client{Transport: newTransport(config, cmp.Or(opts.Timeout, 30*time.Second), opts.Log)},
-			Cache:      auth.NewCache(),
-			Credential: credentialsFrom(opts.Logins),
-		}
-		client.SetUserAgent("plugship")
-		return client, err
-	})
-	return c
+	return &Client{opts: opts, auth: sync.OnceValues(opts.authClient)}
+}
+
+func (o Options) authClient() (*auth.Client, error) {
+	config, err := o.tls()
+	if err != nil {
+		return nil, err
+	}
+	timeout := cmp.Or(o.Timeout, 30*time.Second)
+	client := &auth.Client{
+		Client:     &http.Client{Transport: newTransport(config, timeout, o.Log)},
+		Cache:      auth.NewCache(),
+		Credential: credentialsFrom(o.Logins),
+	}
+	client.SetUserAgent("plugship")
+	return client, nil
 }
 
 func (o Options) tls() (*tls.Config, error) {
 	config := &tls.Config{ClientSessionCache: tls.NewLRUClientSessionCache(0)}
 	if o.CAFile != "" {
-		pem, err := text.ReadFile(o.CAFile)
+		roots, err := loadRootCAs(o.CAFile)
 		if err != nil {
 			return nil, err
 		}
-		if config.RootCAs, err = x509.SystemCertPool(); err != nil {
-			return nil, err
-		} else if !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%s holds no PEM certificate", o.CAFile)
-		}
+		config.RootCAs = roots
 	}
 	if o.CertFile != "" {
 		pair, err := LoadCertificate(o.CertFile, cmp.Or(o.KeyFile, o.CertFile))
+		if err != nil {
+			return nil, err
+		}
 		config.Certificates = []tls.Certificate{pair}
-		return config, err
 	}
 	return config, nil
 }
 
+// loadRootCAs gives the system's CAs together with those in a PEM file.
+func loadRootCAs(caFile string) (*x509.CertPool, error) {
+	pem, err := text.ReadFile(caFile)
+	if err != nil {
+		return nil, err
+	}
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		return nil, err
+	}
+	if !roots.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("%s holds no PEM certificate", caFile)
+	}
+	return roots, nil
+}
+
 // LoadCertificate reads a certificate and its key from PEM files.
 func LoadCertificate(certFile, keyFile string) (tls.Certificate, error) {
-	cert, certErr := text.ReadFile(certFile)
-	key, keyErr := text.ReadFile(keyFile)
-	pair, err := tls.X509KeyPair(cert, key)
-	if err := cmp.Or(certErr, keyErr, err); err != nil {
-		return pair, fmt.Errorf("certificate %s: %w", certFile, err)
+	pair, err := readKeyPair(certFile, keyFile)
+	if err != nil {
+		return tls.Certificate{}, fmt.Errorf("certificate %s: %w", certFile, err)
 	}
 	return pair, nil
 }
 
-func (c *Client) plainHTTP(host string) bool {
-	return c.opts.PlainHTTP || ref.IsLoopback(host) && c.opts.CAFile == "" && c.opts.CertFile == ""
+func readKeyPair(certFile, keyFile string) (tls.Certificate, error) {
+	cert, err := text.ReadFile(certFile)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	key, err := text.ReadFile(keyFile)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(cert, key)
 }
 
-func (c *Client) repository(where ref.Reference) (Repository, error) {
+func (c *Client) plainHTTP(host string) bool {
+	if c.opts.PlainHTTP {
+		return true
+	}
+	configuresTLS := c.opts.CAFile != "" || c.opts.CertFile != ""
+	return ref.IsLoopback(host) && !configuresTLS
+}
+
+func (c *Client) repository(name ref.Reference) (Repository, error) {
 	client, err := c.auth()
 	if err != nil {
 		return nil, err
 	}
-	known, _ := c.hosts.LoadOrStore(where.Registry, new(host))
-	r := &registryRepository{name: where.Bare(), host: known.(*host), client: client, oras: &oras.Repository{
-		Client:               client,
-		Reference:            registry.Reference{Registry: where.Registry, Repository: where.Repository},
-		PlainHTTP:            c.plainHTTP(where.Registry),
-		TagListPageSize:      1000,
-		TagListMaxPages:      maxTagPages,
-		ReferrerListMaxPages: maxReferrerPages,
-	}}
-	// The fallback tag is kept here, with a read back, so ORAS is told to leave it alone.
+	known, _ := c.hosts.LoadOrStore(name.Registry, new(host))
+	r := &registryRepository{
+		name:   name.Bare(),
+		host:   known.(*host),
+		client: client,
+		oras: &oras.Repository{
+			Client:               client,
+			Reference:            registry.Reference{Registry: name.Registry, Repository: name.Repository},
+			PlainHTTP:            c.plainHTTP(name.Registry),
+			TagListPageSize:      1000,
+			TagListMaxPages:      maxTagPages,
+			ReferrerListMaxPages: maxReferrerPages,
+		},
+	}
+	// This package writes the fallback tag itself and reads it back, so ORAS is told to leave it alone.
 	return r, r.oras.SetReferrersCapability(true)
-}
-
-// spareConnections is how many requests usually follow the first one at once.
-const spareConnections = 3
-
-// warmUp opens spare connections beside the first request, so that the next round of requests does not
-// have to. A registry that answers at once is spared that. Call done when the first request is.
-func (r *registryRepository) warmUp(ctx context.Context) (done func()) {
-	if r.host.warm.Swap(true) {
-		return func() {}
-	}
-	const lag = 4 * time.Millisecond
-	opened := make(chan struct{})
-	timer := time.AfterFunc(lag, func() {
-		var spares sync.WaitGroup
-		for range spareConnections {
-			spares.Go(func() { r.ping(ctx) })
-		}
-		spares.Wait()
-		close(opened)
-	})
-	return func() {
-		if timer.Stop() {
-			return
-		}
-		// They are only just behind.
-		select {
-		case <-opened:
-		case <-time.After(3 * lag):
-		}
-	}
-}
-
-func (r *registryRepository) ping(ctx context.Context) {
-	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, r.url(""), nil)
-	if response, err := r.client.Client.Do(request); err == nil {
-		_, _ = io.CopyN(io.Discard, response.Body, 4<<10)
-		response.Body.Close()
-	}
 }

@@ -21,7 +21,8 @@ func (l Login) credential() auth.Credential {
 
 // dockerStore keeps a password in config.json only where no helper is set or installed, as Docker does.
 func dockerStore() (*credentials.DynamicStore, error) {
-	store, err := credentials.NewStoreFromDocker(credentials.StoreOptions{AllowPlaintextPut: true, DetectDefaultNativeStore: true})
+	opts := credentials.StoreOptions{AllowPlaintextPut: true, DetectDefaultNativeStore: true}
+	store, err := credentials.NewStoreFromDocker(opts)
 	if err != nil {
 		return nil, fmt.Errorf("reading Docker's credentials: %w", err)
 	}
@@ -29,6 +30,7 @@ func dockerStore() (*credentials.DynamicStore, error) {
 }
 
 // credentialsFrom reads Docker's settings only once a registry asks, and runs a helper once for each host.
+// The lock is held while the helper runs, so requests that are challenged together share its one answer.
 func credentialsFrom(logins map[string]Login) auth.CredentialFunc {
 	var mu sync.Mutex
 	known := map[string]auth.Credential{}
@@ -47,7 +49,9 @@ func credentialsFrom(logins map[string]Login) auth.CredentialFunc {
 		}
 		credential, err := credentials.Credential(store)(ctx, host)
 		if err != nil {
-			return credential, fmt.Errorf("Docker's credentials for %s, set up in %s: %w", host, store.ConfigPath(), err) //nolint:staticcheck // Docker is a name.
+			config := store.ConfigPath()
+			//nolint:staticcheck // The message starts with a capital because Docker is a name.
+			return credential, fmt.Errorf("Docker's credentials for %s, set up in %s: %w", host, config, err)
 		}
 		known[ref.Host(host)] = credential
 		return credential, nil
@@ -56,7 +60,7 @@ func credentialsFrom(logins map[string]Login) auth.CredentialFunc {
 
 // Login checks a login with the registry, and stores it as Docker would. It gives the path of Docker's settings.
 func (c *Client) Login(ctx context.Context, host string, login Login) (string, error) {
-	where, err := ref.ParsePrefix(host)
+	prefix, err := ref.ParsePrefix(host)
 	if err != nil {
 		return "", err
 	}
@@ -64,21 +68,22 @@ func (c *Client) Login(ctx context.Context, host string, login Login) (string, e
 	if err != nil {
 		return "", err
 	}
-	registry, err := oras.NewRegistry(where.Registry)
+	registry, err := oras.NewRegistry(prefix.Registry)
 	if err != nil {
 		return "", err
 	}
-	if registry.Client, err = c.auth(); err != nil {
+	registry.Client, err = c.auth()
+	if err != nil {
 		return "", err
 	}
-	registry.PlainHTTP = c.plainHTTP(where.Registry)
+	registry.PlainHTTP = c.plainHTTP(prefix.Registry)
 	err = retry(ctx, func() error { return credentials.Login(ctx, store, registry, login.credential()) })
-	return store.ConfigPath(), explain(where, registry.PlainHTTP, err)
+	return store.ConfigPath(), explain(prefix, registry.PlainHTTP, err)
 }
 
 // Logout removes the stored login for a registry.
 func Logout(ctx context.Context, host string) error {
-	where, err := ref.ParsePrefix(host)
+	prefix, err := ref.ParsePrefix(host)
 	if err != nil {
 		return err
 	}
@@ -86,5 +91,5 @@ func Logout(ctx context.Context, host string) error {
 	if err != nil {
 		return err
 	}
-	return credentials.Logout(ctx, store, where.Registry)
+	return credentials.Logout(ctx, store, prefix.Registry)
 }

@@ -14,7 +14,8 @@ import (
 
 func (r *registryRepository) Open(ctx context.Context, blob oci.Descriptor) (io.ReadCloser, error) {
 	d := &download{ctx: r.scoped(ctx), from: r, blob: blob}
-	return d, r.do(ctx, r.name.At(blob.Digest), func(context.Context) error { return d.request() })
+	err := r.do(ctx, r.name.At(blob.Digest), func(context.Context) error { return d.request() })
+	return d, err
 }
 
 // A download reads a blob, and goes on from where it was if the connection
@@ -29,8 +30,10 @@ type download struct {
 	failed  int64 // the offset at which the backoff began
 }
 
+// request asks for the blob from the offset on, and leaves the body at that offset.
 func (d *download) request() error {
-	request, err := http.NewRequestWithContext(d.ctx, http.MethodGet, d.from.url(d.from.name.Repository+"/blobs/"+d.blob.Digest.String()), nil)
+	address := d.from.url(d.from.name.Repository + "/blobs/" + d.blob.Digest.String())
+	request, err := http.NewRequestWithContext(d.ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return err
 	}
@@ -38,48 +41,81 @@ func (d *download) request() error {
 	if d.offset > 0 && d.backoff.attempts%3 != 0 {
 		request.Header.Set("Range", fmt.Sprintf("bytes=%d-", d.offset))
 	}
-	response, err := d.from.client.Do(request) //nolint:bodyclose // Close does.
+	response, err := d.from.client.Do(request) //nolint:bodyclose // The download's Close method closes it.
 	if err != nil {
 		return err
 	}
 	d.body = response.Body
-	switch given := response.Header.Get("Content-Range"); {
-	case response.StatusCode == http.StatusPartialContent && strings.HasPrefix(given, fmt.Sprintf("bytes %d-", d.offset)):
-		return nil
-	case response.StatusCode == http.StatusOK, response.StatusCode == http.StatusPartialContent && strings.HasPrefix(given, "bytes 0-"):
-		if _, err = io.CopyN(io.Discard, d.body, d.offset); err == nil {
-			return nil
-		}
-		err = bodyError{err}
-	case request.Header.Get("Range") != "" && response.StatusCode != http.StatusNotFound:
-		err = bodyError{fmt.Errorf("the registry answered %d to a request for the rest of a blob", response.StatusCode)}
-	default:
-		var said struct{ Errors errcode.Errors }
-		_ = json.NewDecoder(io.LimitReader(d.body, 8<<10)).Decode(&said)
-		err = &errcode.ErrorResponse{Method: request.Method, URL: request.URL, StatusCode: response.StatusCode, Errors: said.Errors}
+	if err := d.seekToOffset(request, response); err != nil {
+		d.Close()
+		return err
 	}
-	d.Close()
-	return err
+	return nil
+}
+
+// seekToOffset accepts the rest of the blob, or the whole of it, of which it skips what has been read already.
+func (d *download) seekToOffset(request *http.Request, response *http.Response) error {
+	if isRangeFrom(response, d.offset) {
+		return nil
+	}
+	isWhole := response.StatusCode == http.StatusOK || isRangeFrom(response, 0)
+	if isWhole {
+		if _, err := io.CopyN(io.Discard, response.Body, d.offset); err != nil {
+			return bodyError{err}
+		}
+		return nil
+	}
+	askedForRange := request.Header.Get("Range") != ""
+	if askedForRange && response.StatusCode != http.StatusNotFound {
+		err := fmt.Errorf("the registry answered %d to a request for the rest of a blob", response.StatusCode)
+		return bodyError{err}
+	}
+	return errorResponse(request, response)
+}
+
+func isRangeFrom(response *http.Response, offset int64) bool {
+	return response.StatusCode == http.StatusPartialContent &&
+		strings.HasPrefix(response.Header.Get("Content-Range"), fmt.Sprintf("bytes %d-", offset))
+}
+
+// errorResponse gives a refusal the type that ORAS does, so that it is retried and explained like any other.
+func errorResponse(request *http.Request, response *http.Response) error {
+	var body struct{ Errors errcode.Errors }
+	_ = json.NewDecoder(io.LimitReader(response.Body, 8<<10)).Decode(&body)
+	return &errcode.ErrorResponse{
+		Method:     request.Method,
+		URL:        request.URL,
+		StatusCode: response.StatusCode,
+		Errors:     body.Errors,
+	}
 }
 
 func (d *download) Read(p []byte) (int, error) {
 	for {
 		n, err := d.body.Read(p)
-		if d.offset += int64(n); err == nil || err == io.EOF {
+		d.offset += int64(n)
+		if err == nil || err == io.EOF {
 			return n, err
-		} else if d.offset >= d.blob.Size {
+		}
+		if d.offset >= d.blob.Size {
+			// The connection broke after the last byte, so nothing is lost.
 			return n, io.EOF
-		} else if err := d.resume(bodyError{err}); err != nil || n > 0 {
+		}
+		if err := d.resume(bodyError{err}); err != nil {
 			return n, explain(d.from.name.At(d.blob.Digest), d.from.oras.PlainHTTP, err)
+		}
+		if n > 0 {
+			return n, nil
 		}
 	}
 }
 
 func (d *download) resume(err error) error {
 	d.Close()
-	// Real progress earns new patience, so a long download survives any number of breaks.
+	// The backoff starts afresh after 64 KiB of progress, so a long download survives any number of breaks.
 	if d.offset-d.failed >= 64<<10 {
-		d.backoff, d.failed = backoff{}, d.offset
+		d.backoff = backoff{}
+		d.failed = d.offset
 	}
 	for err != nil {
 		if err := d.backoff.wait(d.ctx, err); err != nil {

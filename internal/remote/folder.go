@@ -32,26 +32,37 @@ func newFolder(dir string) *folder {
 	return f
 }
 
-// mark makes the folder a layout, unless it holds something else. The marker is
-// written before anything else, so a layout that is being made is never taken for that.
+// mark makes the folder a layout, unless it holds something else.
+//
+// Another process may be making the same layout. It writes the marker before any other file, and
+// this one lists the folder before it looks for the marker. So if the listing shows that process's
+// files, the marker is found too, and they are never taken for someone else's.
 func (f *folder) mark() error {
 	entries, err := os.ReadDir(f.dir)
 	if HasLayout(f.dir) {
 		return nil
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), ".") && e.Name() != "lost+found" }) {
+	if slices.ContainsFunc(entries, isContent) {
 		return fmt.Errorf("%s holds files and is not an OCI layout; name a new or empty folder", f.dir)
 	}
 	return atomicfile.WriteFile(filepath.Join(f.dir, oci.ImageLayoutFile), []byte(layoutMarker), atomicfile.Options{})
 }
 
+// isContent reports an entry that keeps a folder from counting as empty.
+func isContent(entry fs.DirEntry) bool {
+	return !strings.HasPrefix(entry.Name(), ".") && entry.Name() != "lost+found"
+}
+
 // open reads only plain files inside the folder, which may have come from anywhere.
 func (f *folder) open(name string) (io.ReadSeekCloser, error) {
-	if info, err := os.Stat(filepath.Join(f.dir, name)); err != nil {
+	info, err := os.Stat(filepath.Join(f.dir, name))
+	if err != nil {
 		return nil, err
-	} else if !info.Mode().IsRegular() {
+	}
+	if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s in %s is not a file", name, f.dir)
 	}
 	return os.OpenInRoot(f.dir, name)
@@ -64,6 +75,8 @@ func (f *folder) put(blob artifact.Blob) error {
 	return blobs.Store{Dir: f.dir, StageIn: f.dir}.Put(blob.Digest, blob)
 }
 
+// update holds the lock from reading the index to replacing it, so no writer drops another's entries.
+// Readers take no lock, since the index is replaced by a rename and is therefore always whole.
 func (f *folder) update(ctx context.Context, change func(*index) ([]byte, error)) error {
 	unlock, err := lock.File(filepath.Join(f.dir, ".lock"), "another plugship, which is writing "+f.dir).Take(ctx)
 	if err != nil {

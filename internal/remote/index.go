@@ -46,32 +46,34 @@ type edit struct {
 	repository, name string
 	target           oci.Descriptor
 	guarded          bool          // the name must still stand for what it did
-	before           digest.Digest // that, or nothing
+	before           digest.Digest // what the name stood for, or nothing if it was free
 }
 
 func readIndex(files layoutFiles) (*index, error) {
-	x := &index{annotations: map[string]string{}, named: map[string]map[string]oci.Descriptor{}, unnamed: map[digest.Digest]oci.Descriptor{}}
+	x := &index{
+		annotations: map[string]string{},
+		named:       map[string]map[string]oci.Descriptor{},
+		unnamed:     map[digest.Digest]oci.Descriptor{},
+	}
 	file, err := files.open(oci.ImageIndexFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return x, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	var document oci.Index
-	limited := &io.LimitedReader{R: file, N: maxIndexSize}
-	if err := json.NewDecoder(limited).Decode(&document); err != nil && limited.N == 0 {
-		return nil, fault.New(fault.Invalid, "index.json is larger than %s, the limit", text.Size(maxIndexSize))
-	} else if err != nil {
-		return nil, fault.New(fault.Tampered, "index.json is malformed: %w", err)
-	}
-	if format := cmp.Or(document.Annotations[annotationLayoutFormat], layoutFormat); format != layoutFormat {
-		return nil, fmt.Errorf("it has format version %.20q, and this plugship reads %s; upgrade plugship", format, layoutFormat)
+	document, err := decodeIndex(file)
+	if err != nil {
+		return nil, err
 	}
 	maps.Copy(x.annotations, document.Annotations)
-	x.exists, x.partial = true, x.annotations[annotationPartial] != ""
+	x.exists = true
+	x.partial = x.annotations[annotationPartial] != ""
 	for _, entry := range document.Manifests {
-		if e, ok := parseEntry(entry); ok && x.named[e.repository][e.name].Digest == "" {
+		e, ok := parseEntry(entry)
+		isNameFree := x.named[e.repository][e.name].Digest == ""
+		if ok && isNameFree {
 			x.apply(e)
 		} else {
 			x.foreign = append(x.foreign, entry)
@@ -80,18 +82,42 @@ func readIndex(files layoutFiles) (*index, error) {
 	return x, nil
 }
 
-func parseEntry(entry oci.Descriptor) (e edit, ok bool) {
-	e = edit{name: entry.Annotations[oci.AnnotationRefName], target: entry}
-	if e.name == "" || ref.CheckTag(e.name) == nil {
-		return e, artifact.CheckDigest(entry.Digest) == nil
+func decodeIndex(file io.Reader) (*oci.Index, error) {
+	var document oci.Index
+	limited := &io.LimitedReader{R: file, N: maxIndexSize}
+	if err := json.NewDecoder(limited).Decode(&document); err != nil {
+		if limited.N == 0 {
+			return nil, fault.New(fault.Invalid, "index.json is larger than %s, the limit", text.Size(maxIndexSize))
+		}
+		return nil, fault.New(fault.Tampered, "index.json is malformed: %w", err)
 	}
-	named, err := ref.ParseEntry(".", e.name)
-	e.repository, e.name = named.Repository, cmp.Or(named.Tag, named.Digest.String())
-	return e, err == nil && artifact.CheckDigest(entry.Digest) == nil
+	format := cmp.Or(document.Annotations[annotationLayoutFormat], layoutFormat)
+	if format != layoutFormat {
+		return nil, fmt.Errorf("it has format version %.20q, and this plugship reads %s; upgrade plugship",
+			format, layoutFormat)
+	}
+	return &document, nil
+}
+
+// parseEntry gives the edit that would make an entry, if its digest and its name can be read.
+func parseEntry(entry oci.Descriptor) (edit, bool) {
+	if artifact.CheckDigest(entry.Digest) != nil {
+		return edit{}, false
+	}
+	name := entry.Annotations[oci.AnnotationRefName]
+	if name == "" || ref.CheckTag(name) == nil {
+		return edit{name: name, target: entry}, true
+	}
+	named, err := ref.ParseEntry(".", name)
+	if err != nil {
+		return edit{}, false
+	}
+	return edit{repository: named.Repository, name: cmp.Or(named.Tag, named.Digest.String()), target: entry}, true
 }
 
 func (x *index) apply(e edit) {
-	if e.name == "" || e.repository == "" && e.name == e.target.Digest.String() {
+	isBareDigest := e.repository == "" && e.name == e.target.Digest.String()
+	if e.name == "" || isBareDigest {
 		if _, listed := x.unnamed[e.target.Digest]; !listed {
 			x.unnamed[e.target.Digest] = e.target
 		}
@@ -103,42 +129,67 @@ func (x *index) apply(e edit) {
 	old := x.named[e.repository][e.name]
 	x.named[e.repository][e.name] = e.target
 	// What loses its tag stays reachable by digest.
-	if old.Digest != "" && old.Digest != e.target.Digest && !ref.IsAttachmentTag(e.name) {
+	tagMoved := old.Digest != "" && old.Digest != e.target.Digest
+	if tagMoved && !ref.IsAttachmentTag(e.name) {
 		old.Annotations = nil
 		x.apply(edit{repository: e.repository, name: old.Digest.String(), target: old})
 	}
 }
 
-// encode writes the entries in a fixed order. A manifest that has a tag needs no entry by digest.
+// encode gives the content of index.json.
 func (x *index) encode() ([]byte, error) {
-	entries, unnamed := []oci.Descriptor{}, maps.Clone(x.unnamed)
+	x.annotations[annotationLayoutFormat] = layoutFormat
+	if x.partial {
+		x.annotations[annotationPartial] = "true"
+	}
+	data, err := json.Marshal(oci.Index{
+		Versioned:   specs.Versioned{SchemaVersion: 2},
+		MediaType:   oci.MediaTypeImageIndex,
+		Manifests:   x.entries(),
+		Annotations: x.annotations,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxIndexSize {
+		return nil, fmt.Errorf("its index.json would be larger than %s, the limit; use another layout, or a registry",
+			text.Size(maxIndexSize))
+	}
+	return data, nil
+}
+
+// entries lists the index in a fixed order. A manifest that has a tag needs no entry by digest.
+func (x *index) entries() []oci.Descriptor {
+	entries := []oci.Descriptor{}
+	unnamed := maps.Clone(x.unnamed)
 	for _, repository := range slices.Sorted(maps.Keys(x.named)) {
 		releases := maps.Clone(x.named[repository])
 		for name, entry := range x.named[repository] {
-			if name != entry.Digest.String() {
+			isTag := name != entry.Digest.String()
+			if isTag {
 				delete(releases, entry.Digest.String())
 				delete(unnamed, entry.Digest)
 			}
 		}
 		for _, name := range slices.Sorted(maps.Keys(releases)) {
-			entry, separator := releases[name], ":"
-			if strings.Contains(name, ":") {
-				separator = "@"
-			}
-			entry.Annotations = maps.Collect(maps.All(entry.Annotations))
-			entry.Annotations[oci.AnnotationRefName] = strings.TrimPrefix(repository+separator+name, ":")
-			entries = append(entries, entry)
+			entries = append(entries, withRefName(releases[name], repository, name))
 		}
 	}
 	for _, d := range slices.Sorted(maps.Keys(unnamed)) {
 		entries = append(entries, unnamed[d])
 	}
-	if x.annotations[annotationLayoutFormat] = layoutFormat; x.partial {
-		x.annotations[annotationPartial] = "true"
+	return append(entries, x.foreign...)
+}
+
+// withRefName gives a copy of an entry that is named TAG, REPO:TAG or REPO@DIGEST.
+func withRefName(entry oci.Descriptor, repository, tagOrDigest string) oci.Descriptor {
+	separator := ":"
+	if strings.Contains(tagOrDigest, ":") {
+		separator = "@"
 	}
-	data, err := json.Marshal(oci.Index{Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: oci.MediaTypeImageIndex, Manifests: append(entries, x.foreign...), Annotations: x.annotations})
-	if len(data) > maxIndexSize {
-		return nil, fmt.Errorf("its index.json would be larger than %s, the limit; use another layout, or a registry", text.Size(maxIndexSize))
-	}
-	return data, err
+	annotations := map[string]string{}
+	maps.Copy(annotations, entry.Annotations)
+	annotations[oci.AnnotationRefName] = strings.TrimPrefix(repository+separator+tagOrDigest, ":")
+	entry.Annotations = annotations
+	return entry
 }

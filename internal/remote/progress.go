@@ -15,12 +15,13 @@ type Progress interface {
 
 // Metered reports a blob's transfer. A retry is counted only past where the last attempt got to.
 func (s *Session) Metered(blob artifact.Blob) artifact.Blob {
-	progress, open := s.client.Progress, blob.Open
+	progress := s.client.Progress
 	if progress == nil {
 		return blob
 	}
 	m := &meter{progress: progress}
 	expect := sync.OnceFunc(func() { progress.Expect(blob.Size) })
+	open := blob.Open
 	blob.Open = func() (io.ReadCloser, error) {
 		expect()
 		content, err := open()
@@ -29,6 +30,8 @@ func (s *Session) Metered(blob artifact.Blob) artifact.Blob {
 	return blob
 }
 
+// A meter is shared by every attempt at one blob. It has a lock because the HTTP
+// transport may still be reading the body of a failed attempt when the next begins.
 type meter struct {
 	sync.Mutex
 	progress Progress
@@ -45,7 +48,8 @@ func (r *meteredReader) Read(p []byte) (int, error) {
 	n, err := r.ReadCloser.Read(p)
 	r.meter.Lock()
 	defer r.meter.Unlock()
-	if r.read += int64(n); r.read > r.meter.reported {
+	r.read += int64(n)
+	if r.read > r.meter.reported {
 		r.meter.progress.Advance(r.read - r.meter.reported)
 		r.meter.reported = r.read
 	}

@@ -22,7 +22,7 @@ import (
 	"github.com/plugship/plugship/ref"
 )
 
-// The bounds on paging.
+// These bounds keep a registry from making a listing go on for ever.
 const (
 	maxTagPages      = 1000
 	maxTags          = 200_000
@@ -43,12 +43,17 @@ type registryRepository struct {
 }
 
 // do runs an operation on subject, with retries, and explains its failure.
-func (r *registryRepository) do(ctx context.Context, subject ref.Reference, operation func(context.Context) error) error {
+func (r *registryRepository) do(
+	ctx context.Context, subject ref.Reference, operation func(context.Context) error,
+) error {
 	ctx = r.scoped(ctx)
-	defer r.warmUp(ctx)()
-	return explain(subject, r.oras.PlainHTTP, retry(ctx, func() error { return operation(ctx) }))
+	done := r.warmUp(ctx)
+	defer done()
+	err := retry(ctx, func() error { return operation(ctx) })
+	return explain(subject, r.oras.PlainHTTP, err)
 }
 
+// scoped asks for all the access that the job needs at once, so that one token serves every request.
 func (r *registryRepository) scoped(ctx context.Context) context.Context {
 	if r.writes.Load() {
 		return auth.AppendRepositoryScope(ctx, r.oras.Reference, auth.ActionPull, auth.ActionPush)
@@ -63,55 +68,74 @@ func (r *registryRepository) url(path string) string {
 	return "https://" + r.oras.Reference.Host() + "/v2/" + path
 }
 
-func (r *registryRepository) Manifest(ctx context.Context, tagOrDigest string) (m *artifact.Manifest, err error) {
-	where := r.name.WithTarget(tagOrDigest)
-	err = r.do(ctx, where, func(ctx context.Context) error {
+func (r *registryRepository) Manifest(ctx context.Context, tagOrDigest string) (*artifact.Manifest, error) {
+	var m *artifact.Manifest
+	wanted := r.name.WithTarget(tagOrDigest)
+	err := r.do(ctx, wanted, func(ctx context.Context) error {
 		stated, body, err := r.oras.FetchReference(ctx, tagOrDigest)
 		if err != nil {
 			return err
 		}
 		defer body.Close()
-		raw, err := io.ReadAll(io.LimitReader(body, text.MaxDocument+1))
-		if err != nil {
-			return bodyError{err}
-		}
-		if got := digest.FromBytes(raw); len(raw) <= text.MaxDocument && got != cmp.Or(where.Digest, stated.Digest) {
-			return fault.New(fault.Tampered, "the manifest of %s is altered: its content has digest %s, not %s", where, got, cmp.Or(where.Digest, stated.Digest))
-		}
-		m, err = artifact.ParseManifest(raw)
+		m, err = readManifest(body, wanted, cmp.Or(wanted.Digest, stated.Digest))
 		return err
 	})
-	if err == nil {
-		for _, blob := range m.Blobs() {
-			r.host.holders.Store(blob.Digest, r.name.Repository)
-		}
+	if err != nil {
+		return nil, err
 	}
-	return m, err
+	for _, blob := range m.Blobs() {
+		r.host.holders.Store(blob.Digest, r.name.Repository)
+	}
+	return m, nil
 }
 
-func (r *registryRepository) Tags(ctx context.Context) (tags []string, err error) {
-	err = r.do(ctx, r.name, func(ctx context.Context) error {
-		tags = nil
-		return pastLimit(r.oras.Tags(ctx, "", func(page []string) error {
-			if tags = append(tags, page...); len(tags) > maxTags {
-				return errdef.ErrTooManyPages
-			}
-			for _, tag := range page {
-				if err := ref.CheckTag(tag); err != nil {
-					return fmt.Errorf("the registry's list of tags is malformed: %w", err)
-				}
-			}
-			return nil
-		}), "tags", maxTags, maxTagPages)
+// readManifest parses a response's body, which must have the expected digest.
+func readManifest(body io.Reader, subject ref.Reference, expected digest.Digest) (*artifact.Manifest, error) {
+	raw, err := io.ReadAll(io.LimitReader(body, text.MaxDocument+1))
+	if err != nil {
+		return nil, bodyError{err}
+	}
+	// A manifest that is too large has been read only in part, and ParseManifest refuses it for its size.
+	isWhole := len(raw) <= text.MaxDocument
+	if got := digest.FromBytes(raw); isWhole && got != expected {
+		return nil, fault.New(fault.Tampered, "the manifest of %s is altered: its content has digest %s, not %s",
+			subject, got, expected)
+	}
+	return artifact.ParseManifest(raw)
+}
+
+func (r *registryRepository) Tags(ctx context.Context) ([]string, error) {
+	var tags []string
+	addPage := func(page []string) error {
+		tags = append(tags, page...)
+		if len(tags) > maxTags {
+			return errdef.ErrTooManyPages
+		}
+		return checkTags(page)
+	}
+	err := r.do(ctx, r.name, func(ctx context.Context) error {
+		tags = nil // A retry starts again from the first page.
+		err := r.oras.Tags(ctx, "", addPage)
+		return pastLimit(err, "tags", maxTags, maxTagPages)
 	})
+	if err != nil {
+		return tags, err
+	}
 	// Some registries answer for a repository that does not exist with an empty list.
-	if err == nil && len(tags) == 0 {
-		err = explain(r.name, false, errdef.ErrNotFound)
+	if len(tags) == 0 {
+		return nil, explain(r.name, false, errdef.ErrNotFound)
 	}
-	if err == nil {
-		r.referrerTags.Store(new(newReferrerTags(tags)))
+	r.referrerTags.Store(new(newReferrerTags(tags)))
+	return tags, nil
+}
+
+func checkTags(tags []string) error {
+	for _, tag := range tags {
+		if err := ref.CheckTag(tag); err != nil {
+			return fmt.Errorf("the registry's list of tags is malformed: %w", err)
+		}
 	}
-	return tags, err
+	return nil
 }
 
 func pastLimit(err error, what string, most, mostPages int) error {
@@ -127,60 +151,6 @@ func (r *registryRepository) Has(ctx context.Context, blob oci.Descriptor) (has 
 		return err
 	})
 	return has, err
-}
-
-func (r *registryRepository) PutBlob(ctx context.Context, blob artifact.Blob) error {
-	// Repositories that want one blob at the same moment let the first send it, and mount it from there.
-	done := make(chan struct{})
-	defer close(done)
-	if first, second := r.host.uploads.LoadOrStore(blob.Digest, done); second {
-		select {
-		case <-first.(chan struct{}):
-		case <-ctx.Done():
-		}
-	}
-	holder, known := r.host.holders.Load(blob.Digest)
-	err := r.do(ctx, r.name.At(blob.Digest), func(ctx context.Context) error {
-		// A mount is only a shortcut: whatever goes wrong with it, the blob is uploaded.
-		if known && holder != r.name.Repository {
-			known = false
-			if r.oras.Mount(ctx, blob.Descriptor, holder.(string), func() (io.ReadCloser, error) { return openForUpload(blob) }) == nil {
-				return nil
-			}
-		}
-		content, err := openForUpload(blob)
-		if err != nil {
-			return err
-		}
-		defer content.Close()
-		return r.oras.Blobs().Push(ctx, blob.Descriptor, content)
-	})
-	if err == nil {
-		r.host.holders.Store(blob.Digest, r.name.Repository)
-	}
-	return err
-}
-
-// openForUpload checks the blob on its way, since some registries store whatever they are sent.
-func openForUpload(blob artifact.Blob) (io.ReadCloser, error) {
-	content, err := blob.Open()
-	if err != nil {
-		return nil, sourceError{err}
-	}
-	return upload{artifact.Verified(content, blob.Descriptor), content}, nil
-}
-
-type upload struct {
-	content io.Reader
-	io.Closer
-}
-
-func (u upload) Read(p []byte) (int, error) {
-	n, err := u.content.Read(p)
-	if err != nil && err != io.EOF {
-		err = sourceError{err}
-	}
-	return n, err
 }
 
 func (r *registryRepository) PutManifest(ctx context.Context, m *artifact.Manifest, name string) error {

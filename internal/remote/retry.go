@@ -28,7 +28,8 @@ func (b *backoff) wait(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if b.spent += cost(err); b.spent >= patience {
+	b.spent += cost(err)
+	if b.spent >= patience {
 		return err
 	}
 	pause := min(40*time.Millisecond<<b.attempts, 2*time.Second)
@@ -38,11 +39,13 @@ func (b *backoff) wait(ctx context.Context, err error) error {
 
 // retry repeats a whole operation, since a request whose body is spent cannot be sent again.
 func retry(ctx context.Context, operation func() error) error {
-	for b := new(backoff); ; {
+	var b backoff
+	for {
 		err := operation()
 		if err == nil {
 			return nil
-		} else if err := b.wait(ctx, err); err != nil {
+		}
+		if err := b.wait(ctx, err); err != nil {
 			return err
 		}
 	}
@@ -56,25 +59,48 @@ type bodyError struct{ error }
 
 func (e bodyError) Unwrap() error { return e.error }
 
+// cost is how much of the patience a failure uses up.
 func cost(err error) int {
 	if refusal, ok := errors.AsType[*errcode.ErrorResponse](err); ok {
 		return statusCost(refusal)
 	}
-	lookup, isLookup := errors.AsType[*net.DNSError](err)
-	network, isNetwork := errors.AsType[*net.OpError](err)
-	timeout, isTimeout := errors.AsType[net.Error](err)
 	switch {
-	case is[sourceError](err), is[pauseError](err), is[*tls.CertificateVerificationError](err), errors.Is(err, http.ErrSchemeMismatch),
-		errors.Is(err, fault.Tampered), isLookup && lookup.IsNotFound, isNetwork && network.Op == "remote error":
+	case isPermanent(err):
 		return patience
-	case isTimeout && timeout.Timeout():
+	case isTimeout(err):
 		return patience / 2
-	case isNetwork && network.Op == "dial":
+	case failedAt(err, "dial"):
 		return patience / 4
-	case isNetwork, is[*url.Error](err), is[bodyError](err), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
+	case isBrokenConnection(err):
 		return 1
 	}
 	return patience
+}
+
+// isPermanent reports a failure that another attempt would only repeat.
+func isPermanent(err error) bool {
+	lookup, isLookup := errors.AsType[*net.DNSError](err)
+	isUnknownHost := isLookup && lookup.IsNotFound
+	isTLSAlert := failedAt(err, "remote error")
+	failsTLS := isTLSAlert || is[*tls.CertificateVerificationError](err) || errors.Is(err, http.ErrSchemeMismatch)
+	isBadContent := is[sourceError](err) || errors.Is(err, fault.Tampered)
+	return isUnknownHost || failsTLS || isBadContent || is[pauseError](err)
+}
+
+func isTimeout(err error) bool {
+	network, ok := errors.AsType[net.Error](err)
+	return ok && network.Timeout()
+}
+
+// failedAt reports a network error in the operation of that name.
+func failedAt(err error, operation string) bool {
+	network, ok := errors.AsType[*net.OpError](err)
+	return ok && network.Op == operation
+}
+
+func isBrokenConnection(err error) bool {
+	endedEarly := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
+	return endedEarly || is[*net.OpError](err) || is[*url.Error](err) || is[bodyError](err)
 }
 
 func statusCost(refusal *errcode.ErrorResponse) int {

@@ -34,25 +34,40 @@ type Server struct {
 // NewServer serves a repository HOST/a/b of the layout as a/b. The repository
 // with no name, if there is one, answers to every name that no other has.
 func NewServer(layout *Layout) (*Server, error) {
-	refs, err := layout.References()
-	s, origins := &Server{layout, map[string]Repository{}}, map[string]string{}
-	for _, where := range refs {
-		if other, taken := origins[where.Path()]; taken && other != where.Repository {
-			return nil, fmt.Errorf("%s and %s would both be served as %s; mirror them into separate layouts", other, where.Repository, where.Path())
-		}
-		origins[where.Path()], s.repositories[where.Path()] = where.Repository, layout.Repository(where.Repository)
+	releases, err := layout.References()
+	if err != nil {
+		return nil, err
 	}
-	return s, err
+	repositories := map[string]Repository{}
+	origins := map[string]string{}
+	for _, release := range releases {
+		name := release.Path()
+		if other, taken := origins[name]; taken && other != release.Repository {
+			return nil, fmt.Errorf("%s and %s would both be served as %s; mirror them into separate layouts",
+				other, release.Repository, name)
+		}
+		origins[name] = release.Repository
+		repositories[name] = layout.Repository(release.Repository)
+	}
+	return &Server{layout: layout, repositories: repositories}, nil
 }
 
 // Repositories lists the names that are served.
 func (s *Server) Repositories() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.repositories)), func(name string) bool { return name == "" })
+	names := slices.Sorted(maps.Keys(s.repositories))
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
 // Serve answers on listener until ctx ends, and then gives the requests under way ten seconds to finish.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
-	server := &http.Server{Handler: s, ReadTimeout: 30 * time.Second, WriteTimeout: 30 * time.Minute, IdleTimeout: 2 * time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
+	server := &http.Server{
+		Handler:      s,
+		ReadTimeout:  30 * time.Second,
+		WriteTimeout: 30 * time.Minute,
+		IdleTimeout:  2 * time.Minute,
+		ErrorLog:     log.New(io.Discard, "", 0),
+	}
+	// The channel has room for the one result, so the goroutine ends even if nobody reads it.
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {
@@ -68,10 +83,25 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 
 var route = lazy.Regexp(`^/v2/(.+)/(manifests|blobs|referrers|tags)/([^/]+)$`)
 
+// An endpoint is what a path of the form /v2/REPOSITORY/KIND/TARGET asks for.
+type endpoint struct{ repository, kind, target string }
+
+func parseEndpoint(path string) (endpoint, bool) {
+	parts := route().FindStringSubmatch(path)
+	if parts == nil {
+		return endpoint{}, false
+	}
+	e := endpoint{repository: parts[1], kind: parts[2], target: parts[3]}
+	if e.kind == "tags" && e.target != "list" {
+		return endpoint{}, false
+	}
+	return e, true
+}
+
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Docker-Distribution-API-Version", "registry/2.0")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	parts := route().FindStringSubmatch(r.URL.Path)
+	e, isEndpoint := parseEndpoint(r.URL.Path)
 	switch {
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		w.Header().Set("Allow", "GET, HEAD")
@@ -79,65 +109,70 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == "/v2/" || r.URL.Path == "/v2":
 		reply(w, http.StatusOK, struct{}{})
 	case r.URL.Path == "/v2/_catalog":
-		reply(w, http.StatusOK, struct {
-			Repositories []string `json:"repositories"`
-		}{page(w, r, s.Repositories())})
-	case parts == nil || parts[2] == "tags" && parts[3] != "list":
-		refuse(w, http.StatusNotFound, errcode.ErrorCodeUnsupported, "no such endpoint")
+		reply(w, http.StatusOK, catalog{Repositories: page(w, r, s.Repositories())})
+	case isEndpoint:
+		s.serveRepository(w, r, e)
 	default:
-		s.serveRepository(w, r, parts[1], parts[2], parts[3])
+		refuse(w, http.StatusNotFound, errcode.ErrorCodeUnsupported, "no such endpoint")
 	}
 }
 
-func (s *Server) serveRepository(w http.ResponseWriter, r *http.Request, name, kind, subject string) {
-	repo := s.repositories[name]
+func (s *Server) serveRepository(w http.ResponseWriter, r *http.Request, e endpoint) {
+	repo := s.repositories[e.repository]
 	if repo == nil {
 		repo = s.repositories[""]
 	}
-	switch d := digest.Digest(subject); {
+	d := digest.Digest(e.target)
+	switch {
 	case repo == nil:
 		refuse(w, http.StatusNotFound, errcode.ErrorCodeNameUnknown, "no such repository")
-	case kind == "tags":
+	case e.kind == "tags":
 		tags, _ := repo.Tags(r.Context())
-		reply(w, http.StatusOK, struct {
-			Name string   `json:"name"`
-			Tags []string `json:"tags"`
-		}{name, page(w, r, tags)})
-	case kind == "manifests":
-		m, err := repo.Manifest(r.Context(), subject)
+		reply(w, http.StatusOK, tagList{Name: e.repository, Tags: page(w, r, tags)})
+	case e.kind == "manifests":
+		m, err := repo.Manifest(r.Context(), e.target)
 		serveManifest(w, r, m, err)
 	case d.Validate() != nil:
 		refuse(w, http.StatusBadRequest, errcode.ErrorCodeDigestInvalid, "not a digest")
-	case kind == "referrers":
+	case e.kind == "referrers":
 		m, err := referrersIndex(w, r, repo, d)
 		serveManifest(w, r, m, err)
 	default:
-		file, err := s.layout.files.open(blobPath(d))
-		if err != nil {
-			refuse(w, http.StatusNotFound, errcode.ErrorCodeBlobUnknown, "no such blob")
-			return
-		}
-		defer file.Close()
-		serveContent(w, r, "application/octet-stream", d, file)
+		s.serveBlob(w, r, d)
 	}
 }
 
-func referrersIndex(w http.ResponseWriter, r *http.Request, repo Repository, subject digest.Digest) (*artifact.Manifest, error) {
+func (s *Server) serveBlob(w http.ResponseWriter, r *http.Request, d digest.Digest) {
+	file, err := s.layout.files.open(blobPath(d))
+	if err != nil {
+		refuse(w, http.StatusNotFound, errcode.ErrorCodeBlobUnknown, "no such blob")
+		return
+	}
+	defer file.Close()
+	serveContent(w, r, "application/octet-stream", d, file)
+}
+
+func referrersIndex(
+	w http.ResponseWriter, r *http.Request, repo Repository, subject digest.Digest,
+) (*artifact.Manifest, error) {
 	listed, err := repo.Referrers(r.Context(), subject)
 	if err != nil {
 		return nil, err
 	}
-	wanted, kept := r.URL.Query().Get("artifactType"), []oci.Descriptor{}
+	wanted := r.URL.Query().Get("artifactType")
 	if wanted != "" {
 		w.Header().Set("OCI-Filters-Applied", "artifactType")
 	}
+	kept := []oci.Descriptor{}
 	for _, entry := range listed {
 		m, err := repo.Manifest(r.Context(), entry.Digest.String())
 		if err != nil {
 			return nil, err
 		}
-		if entry = m.Listing(); wanted == "" || entry.ArtifactType == wanted {
-			kept = append(kept, entry)
+		// The type in a layout's entry cannot be relied on, so it is taken from the manifest.
+		listing := m.Listing()
+		if wanted == "" || listing.ArtifactType == wanted {
+			kept = append(kept, listing)
 		}
 	}
 	return artifact.NewIndex(kept)
@@ -146,11 +181,14 @@ func referrersIndex(w http.ResponseWriter, r *http.Request, repo Repository, sub
 var mediaType = lazy.Regexp(`^application/vnd\.[\w.-]+\+json$`)
 
 func serveManifest(w http.ResponseWriter, r *http.Request, m *artifact.Manifest, err error) {
+	// The media type becomes the Content-Type, so a layout must not be free to choose one such as text/html.
+	hasOtherType := err == nil && !mediaType().MatchString(m.MediaType)
 	switch {
-	case errors.Is(err, fault.NotFound), errors.Is(err, fault.Invalid), err == nil && !mediaType().MatchString(m.MediaType):
+	case errors.Is(err, fault.NotFound), errors.Is(err, fault.Invalid), hasOtherType:
 		refuse(w, http.StatusNotFound, errcode.ErrorCodeManifestUnknown, "no such manifest")
 	case err != nil:
-		refuse(w, http.StatusInternalServerError, errcode.ErrorCodeManifestInvalid, "the layout is damaged; run plugship verify on it")
+		const message = "the layout is damaged; run plugship verify on it"
+		refuse(w, http.StatusInternalServerError, errcode.ErrorCodeManifestInvalid, message)
 	default:
 		serveContent(w, r, m.MediaType, m.Digest, bytes.NewReader(m.Raw))
 	}
@@ -165,23 +203,41 @@ func serveContent(w http.ResponseWriter, r *http.Request, contentType string, d 
 
 // page applies the parameters n and last to sorted names, and links to the next page.
 func page(w http.ResponseWriter, r *http.Request, names []string) []string {
-	start, found := slices.BinarySearch(names, r.URL.Query().Get("last"))
+	query := r.URL.Query()
+	start, found := slices.BinarySearch(names, query.Get("last"))
 	if found {
 		start++
 	}
-	names = append([]string{}, names[start:]...)
-	if n, err := strconv.Atoi(r.URL.Query().Get("n")); err == nil && n >= 0 && n < len(names) {
-		if names = names[:n]; n > 0 {
-			w.Header().Set("Link", fmt.Sprintf(`<%s?n=%d&last=%s>; rel="next"`, r.URL.EscapedPath(), n, url.QueryEscape(names[n-1])))
-		}
+	// The copy is never nil, so an empty page is [] in JSON.
+	rest := append([]string{}, names[start:]...)
+	n, err := strconv.Atoi(query.Get("n"))
+	hasLimit := err == nil && n >= 0
+	if !hasLimit || n >= len(rest) {
+		return rest
 	}
-	return names
+	if n > 0 {
+		last := url.QueryEscape(rest[n-1])
+		w.Header().Set("Link", fmt.Sprintf(`<%s?n=%d&last=%s>; rel="next"`, r.URL.EscapedPath(), n, last))
+	}
+	return rest[:n]
 }
 
-func refuse(w http.ResponseWriter, status int, code, message string) {
-	reply(w, status, struct {
+// These are the JSON documents of the distribution API.
+type (
+	catalog struct {
+		Repositories []string `json:"repositories"`
+	}
+	tagList struct {
+		Name string   `json:"name"`
+		Tags []string `json:"tags"`
+	}
+	errorList struct {
 		Errors errcode.Errors `json:"errors"`
-	}{errcode.Errors{{Code: code, Message: message}}})
+	}
+)
+
+func refuse(w http.ResponseWriter, status int, code, message string) {
+	reply(w, status, errorList{Errors: errcode.Errors{{Code: code, Message: message}}})
 }
 
 func reply[T any](w http.ResponseWriter, status int, document T) {

@@ -26,38 +26,41 @@ func newTransport(config *tls.Config, timeout time.Duration, log *slog.Logger) *
 	if log == nil {
 		log = slog.New(slog.DiscardHandler)
 	}
-	return &transport{log: log, next: &http.Transport{
+	dialer := &net.Dialer{Timeout: timeout}
+	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dialer.DialContext(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return watchedConn{conn, timeout}, nil
+	}
+	next := &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		TLSClientConfig:     config,
 		ForceAttemptHTTP2:   true,
 		DisableCompression:  true,
 		MaxIdleConnsPerHost: 128,
-		IdleConnTimeout:     timeout * 2 / 3,
-		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := (&net.Dialer{Timeout: timeout}).DialContext(ctx, network, address)
-			if err != nil {
-				return nil, err
-			}
-			return watchedConn{conn, timeout}, nil
-		},
-	}}
+		IdleConnTimeout:     timeout * 2 / 3, // An idle connection is retired before its silence counts as a failure.
+		DialContext:         dial,
+	}
+	return &transport{log: log, next: next}
 }
 
 // A pauseError says that a registry wants a longer pause than is waited for.
 type pauseError time.Duration
 
 func (e pauseError) Error() string {
-	return fmt.Sprintf("it asks for a pause of %s, and the most that is waited is %s; try again then", time.Duration(e).Round(time.Second), longestPause)
+	return fmt.Sprintf("it asks for a pause of %s, and the most that is waited is %s; try again then",
+		time.Duration(e).Round(time.Second), longestPause)
 }
 
 func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if until, paused := t.pauses.Load(request.URL.Host); paused {
-		wait := time.Until(until.(time.Time))
-		if wait > longestPause {
-			return nil, closing(request, pauseError(wait))
-		} else if err := sleep(request.Context(), wait); err != nil {
-			return nil, closing(request, err)
+	if err := t.awaitPause(request); err != nil {
+		// A RoundTripper has to close the body, even of a request that it does not send.
+		if request.Body != nil {
+			request.Body.Close()
 		}
+		return nil, err
 	}
 	start := time.Now()
 	response, err := t.next.RoundTrip(request)
@@ -74,11 +77,17 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-func closing(request *http.Request, err error) error {
-	if request.Body != nil {
-		request.Body.Close()
+// awaitPause waits out any pause that the request's host has asked for.
+func (t *transport) awaitPause(request *http.Request) error {
+	until, paused := t.pauses.Load(request.URL.Host)
+	if !paused {
+		return nil
 	}
-	return err
+	wait := time.Until(until.(time.Time))
+	if wait > longestPause {
+		return pauseError(wait)
+	}
+	return sleep(request.Context(), wait)
 }
 
 func retryAfter(response *http.Response) (until time.Time, asked bool) {
