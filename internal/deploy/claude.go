@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/plugship/plugship/internal/text"
@@ -24,13 +25,16 @@ func (c claude) settings(s *site) string {
 	return s.settingsFile(".claude/settings.local.json", filepath.Join(c.home(s), "settings.json"))
 }
 
-// A project gets the local scope, since the setting holds a path of this machine.
+// run uses the local scope for a project, since the setting holds a path of this machine.
 func (claude) run(ctx context.Context, s *site, harmless string, args ...string) error {
-	scope, dir := "local", s.Project
-	if dir == "" {
-		scope, dir = "user", s.marketDir()
+	scope := "local"
+	dir := s.Project
+	if s.Project == "" {
+		scope = "user"
+		dir = s.marketDir()
 	}
-	return s.run(ctx, dir, harmless, "claude", append(append([]string{"plugin"}, args...), "--scope", scope)...)
+	args = slices.Concat([]string{"plugin"}, args, []string{"--scope", scope})
+	return s.run(ctx, dir, harmless, "claude", args...)
 }
 
 func (c claude) join(ctx context.Context, s *site) error {
@@ -52,8 +56,9 @@ func (c claude) leave(ctx context.Context, s *site) error {
 func (claude) ignores(s *site, p *plugin.Plugin, all []plugin.Component) []plugin.Component {
 	translated := s.claudeServers(Plugin{}, p)
 	return only(all, func(c plugin.Component) bool {
-		_, given := translated[c.Name]
-		return isAgentix(c) && c.Kind != plugin.KindSkill || translated != nil && c.Kind == plugin.KindServer && !given
+		_, isTranslated := translated[c.Name]
+		isWithheldServer := c.Kind == plugin.KindServer && translated != nil && !isTranslated
+		return needsAgentix(c) || isWithheldServer
 	})
 }
 
@@ -65,29 +70,42 @@ type claudeServer struct {
 	Headers map[string]string `json:"headers,omitempty"`
 }
 
-// claudeServers restates an Agent Plugin's servers, which Claude Code does not read. It is nil if the plugin has its own for Claude Code.
+// claudeServers translates an Agent Plugin's servers, which Claude Code does not read.
+// It is nil if the plugin has its own for Claude Code.
 func (s *site) claudeServers(p Plugin, view *plugin.Plugin) map[string]claudeServer {
-	own, _ := text.ReadFS(view.FS(), claudeManifest)
 	config, err := view.MCP()
-	if err != nil || has(view, ".mcp.json") || bytes.Contains(own, []byte(`"mcpServers"`)) {
+	if err != nil || hasClaudeServers(view) {
 		return nil
 	}
 	servers := map[string]claudeServer{}
 	for _, server := range config.Servers {
-		name, restated := server.Entry().Name, claudeServer{}
-		switch server := server.(type) {
-		case plugin.StdioServer:
-			// The launcher supplies the working folder and the placeholders, which Claude Code does not.
-			restated = claudeServer{Command: s.Launcher, Args: []string{"mcp", "run", "--data-dir", p.DataDir, "--", filepath.Join(s.marketDir(), p.Name), name}}
-		case plugin.StreamableHTTPServer:
-			restated = claudeServer{Type: "http", URL: server.URL, Headers: server.Headers}
-		case plugin.SSEServer:
-			restated = claudeServer{Type: "sse", URL: server.URL, Headers: server.Headers}
-		}
+		name := server.Entry().Name
+		translated := s.translateServer(p, server)
 		// What is plain text in an Agent Plugin would make Claude Code send the user's variables.
-		if !strings.Contains(fmt.Sprint(name, restated.URL, restated.Headers), "${") {
-			servers[name] = restated
+		wouldExpand := strings.Contains(fmt.Sprint(name, translated.URL, translated.Headers), "${")
+		if !wouldExpand {
+			servers[name] = translated
 		}
 	}
 	return servers
+}
+
+func hasClaudeServers(view *plugin.Plugin) bool {
+	manifest, _ := text.ReadFS(view.FS(), claudeManifest)
+	return has(view, ".mcp.json") || bytes.Contains(manifest, []byte(`"mcpServers"`))
+}
+
+func (s *site) translateServer(p Plugin, server plugin.Server) claudeServer {
+	switch server := server.(type) {
+	case plugin.StdioServer:
+		// The launcher supplies the working folder and the placeholders, which Claude Code does not.
+		root := filepath.Join(s.marketDir(), p.Name)
+		args := []string{"mcp", "run", "--data-dir", p.DataDir, "--", root, server.Entry().Name}
+		return claudeServer{Command: s.Launcher, Args: args}
+	case plugin.StreamableHTTPServer:
+		return claudeServer{Type: "http", URL: server.URL, Headers: server.Headers}
+	case plugin.SSEServer:
+		return claudeServer{Type: "sse", URL: server.URL, Headers: server.Headers}
+	}
+	return claudeServer{}
 }

@@ -21,7 +21,7 @@ func (c codex) settings(s *site) string {
 	return s.settingsFile(".codex/config.toml", c.userSettings(s))
 }
 
-// It runs outside the project, whose own settings must have no say in it.
+// run starts Codex outside the project, so that the project's own settings have no say in the command.
 func (codex) run(ctx context.Context, s *site, harmless string, args ...string) error {
 	return s.run(ctx, s.marketDir(), harmless, "codex", append([]string{"plugin"}, args...)...)
 }
@@ -32,8 +32,11 @@ func (c codex) join(ctx context.Context, s *site) error {
 
 // Codex installs only for the user, so a project's plugin is turned off there and on in the project.
 func (c codex) enable(ctx context.Context, s *site, id string) error {
-	if err := c.run(ctx, s, "", "add", id); err != nil || s.Project == "" {
+	if err := c.run(ctx, s, "", "add", id); err != nil {
 		return err
+	}
+	if s.Project == "" {
+		return nil
 	}
 	set := func(file string, enabled bool) error {
 		return editTOML(file, func(d tomlfile.Document) tomlfile.Document {
@@ -47,8 +50,11 @@ func (c codex) enable(ctx context.Context, s *site, id string) error {
 }
 
 func (c codex) disable(ctx context.Context, s *site, id string) error {
-	if err := c.run(ctx, s, "", "remove", id); err != nil || s.Project == "" {
+	if err := c.run(ctx, s, "", "remove", id); err != nil {
 		return err
+	}
+	if s.Project == "" {
+		return nil
 	}
 	return editTOML(c.settings(s), func(d tomlfile.Document) tomlfile.Document {
 		return tomlfile.RemoveFlag(d, "plugins", id, "enabled")
@@ -61,7 +67,7 @@ func (c codex) leave(ctx context.Context, s *site) error {
 
 func (codex) ignores(_ *site, _ *plugin.Plugin, all []plugin.Component) []plugin.Component {
 	return only(all, func(c plugin.Component) bool {
-		return c.Kind == plugin.KindAgent || c.Kind == plugin.KindCommand || isAgentix(c) && c.Kind != plugin.KindSkill
+		return c.Kind == plugin.KindAgent || c.Kind == plugin.KindCommand || needsAgentix(c)
 	})
 }
 

@@ -9,7 +9,8 @@ import (
 	"github.com/plugship/plugship/plugin"
 )
 
-// copilot is GitHub's Copilot CLI. Its commands have no project scope, and uninstalling leaves a setting behind, so its settings are merged.
+// copilot is GitHub's Copilot CLI. Its commands have no project scope, and uninstalling
+// leaves a setting behind, so plugship edits its settings instead of running them.
 type copilot struct{ fromMarket }
 
 func (copilot) program() string { return "" }
@@ -22,7 +23,8 @@ func (c copilot) settings(s *site) string {
 
 func (c copilot) join(_ context.Context, s *site) error {
 	path, _ := json.Marshal(s.marketDir())
-	return jsonfile.Merge(c.settings(s), "extraKnownMarketplaces", s.market, []byte(`{"source": {"source": "directory", "path": `+string(path)+`}}`))
+	entry := `{"source": {"source": "directory", "path": ` + string(path) + `}}`
+	return jsonfile.Merge(c.settings(s), "extraKnownMarketplaces", s.market, []byte(entry))
 }
 
 func (c copilot) enable(_ context.Context, s *site, id string) error {
@@ -38,5 +40,5 @@ func (c copilot) leave(_ context.Context, s *site) error {
 }
 
 func (copilot) ignores(_ *site, _ *plugin.Plugin, all []plugin.Component) []plugin.Component {
-	return only(all, func(c plugin.Component) bool { return isAgentix(c) && c.Kind != plugin.KindSkill })
+	return only(all, needsAgentix)
 }

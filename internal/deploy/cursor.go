@@ -20,7 +20,8 @@ func (cursor) folders(s *site, p Plugin) map[string]folder {
 func (cursor) ignores(s *site, p *plugin.Plugin, all []plugin.Component) []plugin.Component {
 	if s.Project != "" {
 		return allButSkills(all)
-	} else if has(p, "plugin.json") || has(p, ".cursor-plugin/plugin.json") {
+	}
+	if has(p, "plugin.json") || has(p, ".cursor-plugin/plugin.json") {
 		return only(all, isAgentix)
 	}
 	return all

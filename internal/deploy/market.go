@@ -3,20 +3,14 @@ package deploy
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
-	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/plugship/plugship/internal/atomicfile"
-	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plugin"
 )
 
@@ -54,69 +48,67 @@ func has(p *plugin.Plugin, name string) bool {
 func (s *site) entry(p Plugin) marketEntry {
 	view := p.Tree.Plugin()
 	e := marketEntry{Name: p.Name, Source: "./" + p.Name, Servers: s.claudeServers(p, view)}
-	if !has(view, claudeManifest) {
-		e.Strict = new(false)
+	if has(view, claudeManifest) {
+		return e
+	}
+	e.Strict = new(false)
+	m, err := view.Manifest()
+	if err != nil {
+		return e
 	}
 	// Codex takes a plugin without a manifest only if its entry describes it.
-	if m, err := view.Manifest(); err == nil && (m.Layout == plugin.SkillsOnly || m.Layout == plugin.Agentix) && e.Strict != nil {
+	if m.Layout == plugin.SkillsOnly || m.Layout == plugin.Agentix {
 		e.Description = cmp.Or(m.Description, p.Name)
-		skills, _ := view.Skills()
-		for _, skill := range skills {
-			e.Skills = append(e.Skills, "./"+path.Dir(skill.Dir)) // For the root it takes "./.", and not "./".
-		}
-		e.Skills = slices.Compact(e.Skills)
+		e.Skills = skillParents(view)
 	}
 	return e
 }
 
+// skillParents lists the folders that hold a plugin's skills.
+func skillParents(view *plugin.Plugin) []string {
+	skills, _ := view.Skills()
+	var parents []string
+	for _, skill := range skills {
+		// For the plugin's root this gives "./.", which Codex accepts, whereas it does not accept "./".
+		parents = append(parents, "./"+path.Dir(skill.Dir))
+	}
+	return slices.Compact(parents)
+}
+
 func (s *site) writeMarket() error {
 	file := filepath.Join(s.marketDir(), ".claude-plugin", "marketplace.json")
-	var old marketplace
+	// The file is generated, so one that is missing or damaged is simply written anew.
 	before, _ := os.ReadFile(file)
+	var old marketplace
 	_ = json.Unmarshal(before, &old)
-	m := marketplace{Name: s.market, Plugins: slices.DeleteFunc(old.Plugins, func(e marketEntry) bool { return !slices.Contains(s.Keep, e.Name) })}
+
+	m := marketplace{Name: s.market, Plugins: s.marketEntries(old.Plugins)}
 	m.Owner.Name = "plugship"
-	if !slices.ContainsFunc(s.Clients, func(name string) bool { _, ok := clients[name].(registrar); return ok }) {
-		m.Plugins = nil
-	} else {
-		for _, p := range s.Plugins {
-			m.Plugins = append(m.Plugins, s.entry(p))
-		}
-	}
-	m.Plugins = append([]marketEntry{}, m.Plugins...)
-	slices.SortFunc(m.Plugins, func(a, b marketEntry) int { return cmp.Compare(a.Name, b.Name) })
 	after, err := json.MarshalIndent(m, "", "  ")
-	if err != nil || bytes.Equal(before, after) || before == nil && len(m.Plugins) == 0 {
+	if err != nil {
 		return err
+	}
+	isUnneeded := before == nil && len(m.Plugins) == 0
+	if isUnneeded || bytes.Equal(before, after) {
+		return nil
 	}
 	return s.change("write "+file, func() error { return atomicfile.WriteFile(file, after, atomicfile.Options{}) })
 }
 
-// clientHome is a client's own folder, which a variable can move out of the user's home.
-func (s *site) clientHome(variable, inHome string) string {
-	return cmp.Or(os.Getenv(variable), filepath.Join(s.Home, inHome))
-}
-
-// settingsFile is the file in the project if there is a project, and otherwise the user's.
-func (s *site) settingsFile(inProject, ofUser string) string {
-	if s.Project != "" {
-		return filepath.Join(s.Project, inProject)
+// marketEntries lists the job's plugins, and those of the old entries that it keeps. It is never nil.
+func (s *site) marketEntries(old []marketEntry) []marketEntry {
+	entries := []marketEntry{}
+	if !slices.ContainsFunc(s.Clients, isRegistrar) {
+		return entries
 	}
-	return ofUser
-}
-
-// run runs a client's own command. It counts as done if it fails saying harmless, unless that is empty.
-func (s *site) run(ctx context.Context, dir, harmless, program string, args ...string) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir = dir
-	// A client that is killed as it rewrites its settings leaves them empty, so it first gets time to finish.
-	cmd.Cancel = func() error { return os.ErrProcessDone }
-	cmd.WaitDelay = 3 * time.Second
-	out, err := cmd.CombinedOutput()
-	if err == nil || harmless != "" && bytes.Contains(out, []byte(harmless)) {
-		return nil
+	for _, e := range old {
+		if slices.Contains(s.Keep, e.Name) {
+			entries = append(entries, e)
+		}
 	}
-	return fmt.Errorf("%s %s: %w\n  %s", program, strings.Join(args, " "), err, text.Line(strings.TrimSpace(string(out[max(0, len(out)-600):]))))
+	for _, p := range s.Plugins {
+		entries = append(entries, s.entry(p))
+	}
+	slices.SortFunc(entries, func(a, b marketEntry) int { return cmp.Compare(a.Name, b.Name) })
+	return entries
 }

@@ -14,31 +14,51 @@ func (s *site) review() {
 	if len(s.Clients) == 0 {
 		return
 	}
-	first := map[plugin.Component]string{}
+	firstOwner := map[plugin.Component]string{}
 	for _, p := range s.Plugins {
 		view := p.Tree.Plugin()
 		components, _ := view.Components()
-		for _, c := range components {
-			key := plugin.Component{Kind: c.Kind, Name: c.Name}
-			if first[key] = cmp.Or(first[key], p.Name); first[key] != p.Name && (c.Kind == plugin.KindSkill || c.Kind == plugin.KindServer) {
-				s.notef("%s and %s both have a %s named %s; a client may keep only one", first[key], p.Name, c.Kind, c.Name)
-			}
+		s.noteSharedNames(p.Name, components, firstOwner)
+		s.noteIgnored(p.Name, view, components)
+		s.noteSkillIssues(p.Name, view)
+	}
+}
+
+// noteSharedNames notes each skill or server whose name an earlier plugin has, and adds the others to firstOwner.
+func (s *site) noteSharedNames(name string, components []plugin.Component, firstOwner map[plugin.Component]string) {
+	for _, c := range components {
+		if c.Kind != plugin.KindSkill && c.Kind != plugin.KindServer {
+			continue
 		}
-		for _, name := range s.Clients {
-			var ignored []string
-			for _, c := range clients[name].ignores(s, view, slices.Clone(components)) {
-				ignored = append(ignored, string(c.Kind)+" "+c.Name)
-			}
-			if len(ignored) > 0 {
-				s.notef("client %q will not load these parts of %s: %s", name, p.Name, strings.Join(slices.Compact(ignored), ", "))
-			}
+		key := plugin.Component{Kind: c.Kind, Name: c.Name}
+		owner := cmp.Or(firstOwner[key], name)
+		firstOwner[key] = owner
+		if owner != name {
+			s.notef("%s and %s both have a %s named %s; a client may keep only one", owner, name, c.Kind, c.Name)
 		}
-		skills, _ := view.Skills()
-		for _, skill := range skills {
-			for _, issue := range skill.Issues() {
-				if slices.ContainsFunc(s.Clients, func(name string) bool { return slices.Contains(issue.Clients, name) }) {
-					s.notef("%s: %s", p.Name, issue)
-				}
+	}
+}
+
+func (s *site) noteIgnored(name string, view *plugin.Plugin, components []plugin.Component) {
+	for _, client := range s.Clients {
+		var ignored []string
+		for _, c := range clients[client].ignores(s, view, slices.Clone(components)) {
+			ignored = append(ignored, string(c.Kind)+" "+c.Name)
+		}
+		if len(ignored) > 0 {
+			parts := strings.Join(slices.Compact(ignored), ", ")
+			s.notef("client %q will not load these parts of %s: %s", client, name, parts)
+		}
+	}
+}
+
+func (s *site) noteSkillIssues(name string, view *plugin.Plugin) {
+	skills, _ := view.Skills()
+	for _, skill := range skills {
+		for _, issue := range skill.Issues() {
+			isAffected := func(client string) bool { return slices.Contains(issue.Clients, client) }
+			if slices.ContainsFunc(s.Clients, isAffected) {
+				s.notef("%s: %s", name, issue)
 			}
 		}
 	}
@@ -49,9 +69,16 @@ func only(all []plugin.Component, keep func(plugin.Component) bool) []plugin.Com
 	return slices.DeleteFunc(all, func(c plugin.Component) bool { return !keep(c) })
 }
 
-// isAgentix reports a component that only Agentix loads.
+// isAgentix reports a component in Agentix's own format.
 func isAgentix(c plugin.Component) bool {
-	return strings.HasPrefix(c.File, ".agentix-plugin/") || c.Kind == plugin.KindHook && path.Ext(c.File) == ".py"
+	isPythonHook := c.Kind == plugin.KindHook && path.Ext(c.File) == ".py"
+	return isPythonHook || strings.HasPrefix(c.File, ".agentix-plugin/")
+}
+
+// needsAgentix reports a component in Agentix's format that no client of the marketplace loads.
+// They do load its skills.
+func needsAgentix(c plugin.Component) bool {
+	return isAgentix(c) && c.Kind != plugin.KindSkill
 }
 
 func allButSkills(all []plugin.Component) []plugin.Component {

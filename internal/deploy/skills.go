@@ -26,11 +26,12 @@ func (s *site) skillFolders(p Plugin, parent string) map[string]folder {
 		if skill.Dir == "." {
 			name = p.Name
 		}
-		if isSafe(name) {
-			folders[filepath.Join(parent, name)] = copyOf(p, skill.Dir)
-		} else {
-			s.notef("skill %.100q of %s is not copied to %s: its name is not fit for a folder there", name, p.Name, parent)
+		if !isSafe(name) {
+			s.notef("skill %.100q of %s is not copied to %s: its name is not fit for a folder there",
+				name, p.Name, parent)
+			continue
 		}
+		folders[filepath.Join(parent, name)] = copyOf(p, skill.Dir)
 	}
 	return folders
 }
