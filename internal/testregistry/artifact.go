@@ -2,12 +2,14 @@ package testregistry
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"testing"
 
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/plugship/plugship/artifact"
+	"github.com/plugship/plugship/internal/remote"
 )
 
 // An Artifact is what another tool, or an attacker, could publish.
@@ -21,33 +23,63 @@ type Artifact struct {
 // Publish puts the artifact at a reference with a tag.
 func (a Artifact) Publish(t testing.TB, reference string) {
 	t.Helper()
-	check := func(err error) {
-		if t.Helper(); err != nil {
-			t.Fatal(err)
-		}
+	if err := a.publish(t.Context(), reference); err != nil {
+		t.Fatal(err)
 	}
+}
+
+func (a Artifact) publish(ctx context.Context, reference string) error {
 	repo, at, err := Open(reference)
-	check(err)
+	if err != nil {
+		return err
+	}
+	architectures := []string{"amd64", "arm64"}
 	var top *artifact.Manifest
 	var entries []oci.Descriptor
-	for _, architecture := range []string{"amd64", "arm64"}[:max(a.Platforms, 1)] {
-		image := oci.Image{Platform: oci.Platform{OS: "linux", Architecture: architecture}}
-		m := oci.Manifest{ArtifactType: a.Type, Annotations: a.Annotations}
-		for _, layer := range a.Layers {
-			check(repo.PutBlob(t.Context(), layer))
-			m.Layers, image.RootFS.DiffIDs = append(m.Layers, layer.Descriptor), append(image.RootFS.DiffIDs, layer.Digest)
+	for _, architecture := range architectures[:max(a.Platforms, 1)] {
+		platform := oci.Platform{OS: "linux", Architecture: architecture}
+		top, err = a.putImage(ctx, repo, platform)
+		if err != nil {
+			return err
 		}
-		data, _ := json.Marshal(image)
-		config := artifact.NewBlob(cmp.Or(a.ConfigType, oci.MediaTypeImageConfig), data)
-		m.Config = config.Descriptor
-		top, err = artifact.NewManifest(m)
-		check(cmp.Or(err, repo.PutBlob(t.Context(), config), repo.PutManifest(t.Context(), top, "")))
 		entry := top.Descriptor()
-		entry.Platform = &image.Platform
+		entry.Platform = &platform
 		entries = append(entries, entry)
 	}
 	if a.Platforms > 0 {
 		top, err = artifact.NewIndex(entries)
+		if err != nil {
+			return err
+		}
 	}
-	check(cmp.Or(err, repo.PutManifest(t.Context(), top, at.Tag)))
+	return repo.PutManifest(ctx, top, at.Tag)
+}
+
+// putImage stores the layers, the config and the manifest for one platform, without a tag.
+func (a Artifact) putImage(
+	ctx context.Context, repo remote.Repository, platform oci.Platform,
+) (*artifact.Manifest, error) {
+	image := oci.Image{Platform: platform}
+	document := oci.Manifest{ArtifactType: a.Type, Annotations: a.Annotations}
+	for _, layer := range a.Layers {
+		if err := repo.PutBlob(ctx, layer); err != nil {
+			return nil, err
+		}
+		document.Layers = append(document.Layers, layer.Descriptor)
+		image.RootFS.DiffIDs = append(image.RootFS.DiffIDs, layer.Digest)
+	}
+	data, err := json.Marshal(image)
+	if err != nil {
+		return nil, err
+	}
+	config := artifact.NewBlob(cmp.Or(a.ConfigType, oci.MediaTypeImageConfig), data)
+	if err := repo.PutBlob(ctx, config); err != nil {
+		return nil, err
+	}
+	document.Config = config.Descriptor
+	m, err := artifact.NewManifest(document)
+	if err != nil {
+		return nil, err
+	}
+	return m, repo.PutManifest(ctx, m, "")
 }

@@ -10,6 +10,14 @@ import (
 	"time"
 )
 
+// distributionConfig takes the storage folder, the address, and further YAML.
+const distributionConfig = `version: 0.1
+log: {level: error, accesslog: {disabled: true}}
+storage: {filesystem: {rootdirectory: %q}}
+http:
+  addr: %s
+%s`
+
 // Distribution runs docker-registry until the test ends, and returns its HOST:PORT.
 // More is YAML that goes on from its http section.
 func Distribution(t testing.TB, more string) string {
@@ -18,13 +26,15 @@ func Distribution(t testing.TB, more string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	dir, address := t.TempDir(), probe.Addr().String()
-	config := fmt.Sprintf("version: 0.1\nlog: {level: error, accesslog: {disabled: true}}\nstorage: {filesystem: {rootdirectory: %q}}\nhttp:\n  addr: %s\n%s", dir, address, more)
-	if err := os.WriteFile(filepath.Join(dir, "config.yml"), []byte(config), 0o644); err != nil {
+	address := probe.Addr().String()
+	dir := t.TempDir()
+	config := fmt.Sprintf(distributionConfig, dir, address, more)
+	configFile := filepath.Join(dir, "config.yml")
+	if err := os.WriteFile(configFile, []byte(config), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	probe.Close()
-	server := exec.CommandContext(t.Context(), "docker-registry", "serve", filepath.Join(dir, "config.yml"))
+	server := exec.CommandContext(t.Context(), "docker-registry", "serve", configFile)
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -37,10 +47,13 @@ func Distribution(t testing.TB, more string) string {
 
 // Await reports whether something listens at the address within that time.
 func Await(address string, patience time.Duration) bool {
-	for start := time.Now(); time.Since(start) < patience; time.Sleep(20 * time.Millisecond) {
-		if conn, err := net.Dial("tcp", address); err == nil {
+	start := time.Now()
+	for time.Since(start) < patience {
+		conn, err := net.Dial("tcp", address)
+		if err == nil {
 			return conn.Close() == nil
 		}
+		time.Sleep(20 * time.Millisecond)
 	}
 	return false
 }

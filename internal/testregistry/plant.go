@@ -53,7 +53,9 @@ func Plant(from, to string) error {
 }
 
 // carry copies a manifest's blobs, and gives the manifest.
-func carry(ctx context.Context, source remote.Source, destination remote.Repository, name string) (*artifact.Manifest, error) {
+func carry(
+	ctx context.Context, source remote.Source, destination remote.Repository, name string,
+) (*artifact.Manifest, error) {
 	m, err := source.Manifest(ctx, name)
 	if err != nil {
 		return nil, err

@@ -20,7 +20,7 @@ func Handler(t testing.TB, referrersAPI bool) http.Handler {
 	registry := olareg.New(conf)
 	t.Cleanup(func() { _ = registry.Close() })
 
-	// olareg loses referrers that are written at the same time.
+	// olareg loses referrers that are written at the same time, so manifests are written one by one.
 	var manifestWrites sync.Mutex
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodPut && strings.Contains(r.URL.Path, "/manifests/") {
