@@ -27,10 +27,13 @@ is written into plugship.toml, so that a colleague needs only plugship sync.`,
 	}
 	options := a.pullFlags(cmd)
 	projectFlags(cmd, &opts.ProjectOptions)
-	cmd.Flags().StringSliceVar(&opts.Clients, "client", nil, "deploy to this `client` from now on: "+strings.Join(plugship.AgentClients(), ", "))
-	_ = cmd.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(plugship.AgentClients(), cobra.ShellCompDirectiveNoFileComp))
+	clients := plugship.AgentClients()
+	cmd.Flags().StringSliceVar(&opts.Clients, "client", nil,
+		"deploy to this `client` from now on: "+strings.Join(clients, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(clients, cobra.ShellCompDirectiveNoFileComp))
 	cmd.RunE = a.withClient(func(ctx context.Context, client *plugship.Client, args []string) (err error) {
-		if opts.PullOptions, err = options(ctx); err != nil {
+		opts.PullOptions, err = options(ctx)
+		if err != nil {
 			return err
 		}
 		synced, err := client.Add(ctx, args, opts)

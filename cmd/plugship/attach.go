@@ -27,23 +27,26 @@ whole output exists.`,
   plugship attach ghcr.io/acme/server:2.1.0 --project ./plugin --key cosign.key`,
 		Args: cobra.ExactArgs(1),
 	}
-	options, signer := a.planFlags(cmd), a.signingFlags(cmd)
+	options := a.planFlags(cmd)
+	signer := a.signingFlags(cmd)
 	cmd.Flags().StringVar(&dir, "project", ".", "the plugin's `folder`, or its Python project's")
 	cmd.Flags().StringVar(&opts.OutputDir, "output-dir", "", "write the file to this `folder`, and leave the input")
 	cmd.RunE = a.withClient(func(ctx context.Context, client *plugship.Client, args []string) error {
-		isFile := wheel.IsDistribution(args[0])
-		image, notImage := ref.Parse(args[0])
+		target := args[0]
+		isFile := wheel.IsDistribution(target)
+		image, parseErr := ref.Parse(target)
+		asksToSign := cmd.Flags().Changed("key") || cmd.Flags().Changed("keyless")
 		switch {
-		case isFile && (cmd.Flags().Changed("key") || cmd.Flags().Changed("keyless")):
+		case isFile && asksToSign:
 			return fault.New(fault.Usage, "only an image is signed here; sign a wheel as you publish it")
-		case !isFile && notImage != nil:
-			return fault.New(fault.Usage, "%s is not a .whl, a .tar.gz or an image: %w", args[0], notImage)
+		case !isFile && parseErr != nil:
+			return fault.New(fault.Usage, "%s is not a .whl, a .tar.gz or an image: %w", target, parseErr)
 		case !isFile && opts.OutputDir != "":
 			return fault.New(fault.Usage, "--output-dir is for files; an image stays in its repository")
 		}
 		never := []string{client.Cache().Dir, image.Layout}
 		if isFile {
-			never = append(never, wheel.Outputs(args[0], opts)...)
+			never = append(never, wheel.Outputs(target, opts)...)
 		}
 		key, err := signer(ctx, client)
 		if err != nil {
@@ -52,14 +55,17 @@ whole output exists.`,
 		p, err := a.buildPlan(dir, options(never...))
 		if err != nil {
 			return err
-		} else if isFile {
-			return a.attachFile(ctx, args[0], p, opts)
 		}
-		pushed, err := client.Attach(ctx, p, args[0], plugship.AttachOptions{Signer: key})
+		if isFile {
+			return a.attachFile(ctx, target, p, opts)
+		}
+		pushed, err := client.Attach(ctx, p, target, plugship.AttachOptions{Signer: key})
 		if err != nil {
 			return err
-		} else if key == nil && pushed.Status != plugship.Unchanged {
-			a.warnf("the new digest is unsigned; sign it: plugship sign %s --key cosign.key", text.Word(pushed.Reference))
+		}
+		if key == nil && pushed.Status != plugship.Unchanged {
+			a.warnf("the new digest is unsigned; sign it: plugship sign %s --key cosign.key",
+				text.Word(pushed.Reference))
 		}
 		return a.published(pushed, false)
 	})
@@ -70,7 +76,8 @@ func (a *app) attachFile(ctx context.Context, path string, p *plan.Plan, opts wh
 	attached, err := wheel.Attach(ctx, path, p, opts)
 	if err != nil {
 		return err
-	} else if attached.Replaced {
+	}
+	if attached.Replaced {
 		a.notef("replaced an existing plugin")
 	}
 	a.warnRemoved(attached.RemovedSignatures)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -17,7 +16,12 @@ import (
 
 func (a *app) cacheCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "cache", Short: "Check, trim or find the cache", Example: "  plugship cache prune"}
-	cmd.AddCommand(a.cacheVerifyCommand(), a.cacheRemoveCommand(), a.cachePruneCommand(), &cobra.Command{
+	cmd.AddCommand(a.cacheVerifyCommand(), a.cacheRemoveCommand(), a.cachePruneCommand(), a.cacheDirCommand())
+	return cmd
+}
+
+func (a *app) cacheDirCommand() *cobra.Command {
+	return &cobra.Command{
 		Use:     "dir",
 		Short:   "Print the cache's folder",
 		Example: "  plugship cache dir",
@@ -25,8 +29,7 @@ func (a *app) cacheCommand() *cobra.Command {
 		RunE: a.withClient(func(_ context.Context, client *plugship.Client, _ []string) error {
 			return a.printValue("dir", client.Cache().Dir)
 		}),
-	})
-	return cmd
+	}
 }
 
 type cacheReport struct {
@@ -47,19 +50,26 @@ func (a *app) cacheVerifyCommand() *cobra.Command {
 			}
 			report := cacheReport{Releases: releases}
 			for _, p := range problems {
-				problem := p.Err.Error()
-				if p.Repository != "" {
-					problem = fmt.Sprintf("%s: %s\n  to restore it: plugship pull %s", release(p.Name, p.Version), problem, text.Word(p.Repository+"@"+p.Digest.String()))
-				}
-				report.Problems = append(report.Problems, problem)
+				report.Problems = append(report.Problems, explainDamage(p).Error())
 			}
-			err = result(a, report, func() { a.printf("%s checked, %d damaged", text.Count(releases, "release"), len(problems)) })
+			err = result(a, report, func() {
+				a.printf("%s checked, %d damaged", text.Count(releases, "release"), len(problems))
+			})
 			if len(problems) > 0 {
 				return fault.New(fault.Tampered, "%s", strings.Join(report.Problems, "\n"))
 			}
 			return err
 		}),
 	}
+}
+
+// explainDamage says how to restore a damaged release, if it is known where that came from.
+func explainDamage(p cache.Problem) error {
+	if p.Repository == "" {
+		return p.Err
+	}
+	problem := fmt.Errorf("%s: %w", release(p.Name, p.Version), p.Err)
+	return fault.Advise(problem, "to restore it: plugship pull %s", text.Word(p.Repository+"@"+p.Digest.String()))
 }
 
 func (a *app) cacheRemoveCommand() *cobra.Command {
@@ -89,23 +99,32 @@ server is running from, and anything recent. A file that someone changed is set 
 		Example: "  plugship cache prune\n  plugship cache prune --keep 0",
 		Args:    cobra.NoArgs,
 		RunE: a.withClient(func(ctx context.Context, client *plugship.Client, _ []string) error {
-			opts.Keep = cmp.Or(opts.Keep, -1)
+			// To the library, zero means the default, and a negative time means keeping nothing.
+			if opts.Keep == 0 {
+				opts.Keep = -1
+			}
 			evicted, err := client.Prune(ctx, opts)
 			return a.showEvicted(evicted, err, opts.DryRun)
 		}),
 	}
 	opts.Keep = plugship.DefaultKeep
-	cmd.Flags().Func("keep", "keep what was pulled within this `time`, such as 30d or 12h (default 14d)", func(value string) (err error) {
-		if days, inDays := strings.CutSuffix(value, "d"); inDays {
-			opts.Keep, err = time.ParseDuration(days + "h")
-			opts.Keep *= 24
-		} else {
-			opts.Keep, err = time.ParseDuration(value)
-		}
+	setKeep := func(value string) (err error) {
+		opts.Keep, err = parseDuration(value)
 		return err
-	})
+	}
+	cmd.Flags().Func("keep", "keep what was pulled within this `time`, such as 30d or 12h (default 14d)", setKeep)
 	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "only say what would go")
 	return cmd
+}
+
+// parseDuration is [time.ParseDuration] that also takes a number of days, such as 30d.
+func parseDuration(value string) (time.Duration, error) {
+	days, inDays := strings.CutSuffix(value, "d")
+	if !inDays {
+		return time.ParseDuration(value)
+	}
+	asHours, err := time.ParseDuration(days + "h")
+	return 24 * asHours, err
 }
 
 func (a *app) showEvicted(evicted *cache.Evicted, err error, dryRun bool) error {
@@ -116,7 +135,11 @@ func (a *app) showEvicted(evicted *cache.Evicted, err error, dryRun bool) error 
 	a.showNotes(evicted.Notes)
 	return result(a, evicted, func() {
 		for _, e := range evicted.Releases {
-			a.printf("%sremoved %s (%s)", would(dryRun), release(e.Name, e.Version), strings.TrimPrefix(e.Repository+"@"+e.Digest.String(), "@"))
+			reference := e.Digest.String()
+			if e.Repository != "" {
+				reference = e.Repository + "@" + reference
+			}
+			a.printf("%sremoved %s (%s)", would(dryRun), release(e.Name, e.Version), reference)
 		}
 		a.printf("%sfreed %s", would(dryRun), text.Size(evicted.Freed))
 	})

@@ -25,7 +25,10 @@ func (a *app) inspectCommand() *cobra.Command {
 reference means what a pull would take now. Unless that is cached, it is fetched
 for the occasion: a trust rule that covers it is enforced, and without one it is
 shown as not verified. The values of variables and headers are never printed.`,
-		Example:           "  plugship inspect ./reviewer\n  plugship inspect ghcr.io/acme/reviewer:1.2.0\n  plugship inspect reviewer --skill triage\n  plugship inspect bundle.tar",
+		Example: `  plugship inspect ./reviewer
+  plugship inspect ghcr.io/acme/reviewer:1.2.0
+  plugship inspect reviewer --skill triage
+  plugship inspect bundle.tar`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completePlugins,
 	}
@@ -34,7 +37,7 @@ shown as not verified. The values of variables and headers are never printed.`,
 	cmd.Flags().IntVar(&tree.MaxDepth, "tree-depth", 0, "levels of the tree to show, or -1 for all (default 4)")
 	cmd.Flags().IntVar(&tree.MaxFiles, "tree-files", 0, "files of the tree to show, or -1 for all (default 100)")
 	cmd.RunE = a.withClient(func(ctx context.Context, client *plugship.Client, args []string) error {
-		if plugship.IsLayout(args[0]) && (ref.IsPath(args[0]) || !isOneRepository(ctx, client, args[0])) {
+		if meansWholeLayout(ctx, client, args[0]) {
 			return a.inspectLayout(ctx, client, args[0])
 		}
 		found, err := preview(ctx, client, args[0])
@@ -50,14 +53,24 @@ shown as not verified. The values of variables and headers are never printed.`,
 	return cmd
 }
 
-// isOneRepository reports oci:PATH where it is a reference, to a layout's repository with no name.
-func isOneRepository(ctx context.Context, client *plugship.Client, layout string) bool {
-	_, err := client.Versions(ctx, layout)
-	return err == nil
+// meansWholeLayout reports an argument that stands for all of a layout or bundle. Written as oci:PATH,
+// it is instead a reference to the layout's repository with no name, if the layout has one.
+func meansWholeLayout(ctx context.Context, client *plugship.Client, argument string) bool {
+	if !plugship.IsLayout(argument) {
+		return false
+	}
+	if ref.IsPath(argument) {
+		return true
+	}
+	_, err := client.Versions(ctx, argument)
+	return err != nil
 }
 
-// previewFlags gives the way to open an argument of inspect or diff.
-func (a *app) previewFlags(cmd *cobra.Command) func(context.Context, *plugship.Client, string) (*plugship.Preview, error) {
+// A previewFunc opens an argument of inspect or diff.
+type previewFunc func(ctx context.Context, client *plugship.Client, query string) (*plugship.Preview, error)
+
+// previewFlags adds the flags that inspect and diff share. Call the function that it returns once they are parsed.
+func (a *app) previewFlags(cmd *cobra.Command) previewFunc {
 	var load plugin.LoadOptions
 	trustedFlag(cmd, &load)
 	options := a.pullFlags(cmd)
@@ -67,10 +80,11 @@ func (a *app) previewFlags(cmd *cobra.Command) func(context.Context, *plugship.C
 			return nil, err
 		}
 		found, err := client.Preview(ctx, query, load, opts)
-		if err == nil {
-			a.noteAbout(found.Located)
+		if err != nil {
+			return nil, err
 		}
-		return found, err
+		a.noteAbout(found.Located)
+		return found, nil
 	}
 }
 
@@ -88,44 +102,83 @@ type inspection struct {
 func (a *app) inspectPlugin(found *plugship.Preview, bounds plugin.TreeOptions) error {
 	p := found.Plugin
 	report := inspection{Located: found.Located, Stated: found.Stated, Extensions: p.Extensions()}
-	var errs [6]error
-	var tree string
-	report.Manifest, errs[0] = p.Manifest()
-	report.Files, errs[1] = p.Files()
-	report.Components, errs[2] = p.Components()
-	report.Activities, errs[3] = p.Activities()
-	report.Findings, errs[5] = p.Validate()
-	if tree, errs[4] = p.Tree(bounds); cmp.Or(errs[:]...) != nil {
-		return cmp.Or(errs[:]...)
+	var err error
+	if report.Manifest, err = p.Manifest(); err != nil {
+		return err
+	}
+	if report.Files, err = p.Files(); err != nil {
+		return err
+	}
+	if report.Components, err = p.Components(); err != nil {
+		return err
+	}
+	if report.Activities, err = p.Activities(); err != nil {
+		return err
+	}
+	tree, err := p.Tree(bounds)
+	if err != nil {
+		return err
+	}
+	if report.Findings, err = p.Validate(); err != nil {
+		return err
 	}
 	if found.Source == plugship.FromRegistry {
-		tree, report.Root = strings.Replace(tree, found.Root, found.Name, 1), ""
+		// The folder is gone when the command ends, so its path is of no use.
+		tree = strings.Replace(tree, found.Root, found.Name, 1)
+		report.Root = ""
 	}
-	return result(a, report, func() {
-		m, signers := report.Manifest, identities(found.Signers)
-		if signers == "" && found.Repository != "" {
-			signers = strings.TrimSuffix("not verified; its signatures name "+identities(found.Stated), "; its signatures name ")
-		}
-		a.table("", slices.DeleteFunc([][]string{
-			{"name:", found.Name}, {"version:", found.Version}, {"description:", m.Description}, {"author:", m.Author.Name}, {"license:", m.License},
-			{"homepage:", m.Homepage}, {"layout:", string(m.Layout)}, {"reference:", found.Reference}, {"signers:", signers}, {"extensions:", strings.Join(report.Extensions, ", ")},
-		}, func(row []string) bool { return row[1] == "" }))
-		a.printText("\n" + strings.TrimSpace(tree) + "\n\nComponents:")
-		var rows [][]string
-		for _, c := range report.Components {
-			rows = append(rows, []string{"  " + string(c.Kind), c.Name, c.File})
-		}
-		if a.table("", rows); len(report.Activities) == 0 {
-			a.printText("\nIt declares nothing that runs or connects.")
-		} else {
-			a.printText("\nRuns or connects:")
-		}
-		for _, activity := range report.Activities {
-			a.printf("  %s", activity)
-		}
-		// A server that is skipped here may still be run by a more lenient client.
-		a.warnOf(report.Findings)
-	})
+	return result(a, report, func() { a.showInspection(report, tree) })
+}
+
+func (a *app) showInspection(report inspection, tree string) {
+	a.table("", report.summary())
+	a.printText("\n" + strings.TrimSpace(tree) + "\n\nComponents:")
+	var rows [][]string
+	for _, c := range report.Components {
+		rows = append(rows, []string{"  " + string(c.Kind), c.Name, c.File})
+	}
+	a.table("", rows)
+	if len(report.Activities) == 0 {
+		a.printText("\nIt declares nothing that runs or connects.")
+	} else {
+		a.printText("\nRuns or connects:")
+	}
+	for _, activity := range report.Activities {
+		a.printf("  %s", activity)
+	}
+	// The findings name any server that is skipped here, which a more lenient client may still run.
+	a.warnOf(report.Findings)
+}
+
+// summary has a row for each fact that is known.
+func (r inspection) summary() [][]string {
+	rows := [][]string{
+		{"name:", r.Name},
+		{"version:", r.Version},
+		{"description:", r.Manifest.Description},
+		{"author:", r.Manifest.Author.Name},
+		{"license:", r.Manifest.License},
+		{"homepage:", r.Manifest.Homepage},
+		{"layout:", string(r.Manifest.Layout)},
+		{"reference:", r.Reference},
+		{"signers:", r.describeSigners()},
+		{"extensions:", strings.Join(r.Extensions, ", ")},
+	}
+	return slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" })
+}
+
+// describeSigners is empty for a plugin that comes from no repository, and so cannot have been signed.
+func (r inspection) describeSigners() string {
+	if verified := identities(r.Signers); verified != "" {
+		return verified
+	}
+	if r.Repository == "" {
+		return ""
+	}
+	if stated := identities(r.Stated); stated != "" {
+		return "not verified; its signatures name " + stated
+	}
+	return "not verified"
 }
 
 type skillReport struct {
@@ -141,12 +194,22 @@ func (a *app) inspectSkill(p *plugin.Plugin, name string) error {
 	if err != nil {
 		return err
 	}
-	document, unread := skill.Document()
-	files, err := skill.Files()
-	if err := cmp.Or(unread, err); err != nil {
+	document, err := skill.Document()
+	if err != nil {
 		return err
 	}
-	return result(a, skillReport{skill.Name, files, document.Source, document.Frontmatter, document.Body}, func() { a.printText(document.Source) })
+	files, err := skill.Files()
+	if err != nil {
+		return err
+	}
+	report := skillReport{
+		Name:        skill.Name,
+		Files:       files,
+		Source:      document.Source,
+		Frontmatter: document.Frontmatter,
+		Body:        document.Body,
+	}
+	return result(a, report, func() { a.printText(document.Source) })
 }
 
 func (a *app) inspectLayout(ctx context.Context, client *plugship.Client, layout string) error {
@@ -157,7 +220,8 @@ func (a *app) inspectLayout(ctx context.Context, client *plugship.Client, layout
 	return result(a, contents, func() {
 		var rows [][]string
 		for _, c := range contents {
-			rows = append(rows, []string{c.Reference, c.Digest.String(), text.Size(c.Size), cmp.Or(identities(c.Stated), "unsigned")})
+			signers := cmp.Or(identities(c.Stated), "unsigned")
+			rows = append(rows, []string{c.Reference, c.Digest.String(), text.Size(c.Size), signers})
 		}
 		a.table("REFERENCE DIGEST SIZE SIGNATURES", rows)
 		a.notef("nothing is verified here; to check it: plugship verify %s", text.Word(layout))

@@ -20,9 +20,12 @@ comes from COSIGN_PASSWORD, or else from a prompt.`,
 			if err != nil {
 				return err
 			}
-			pair := keyPair{prefix + ".key", prefix + ".pub", signer.String()}
+			pair := keyPair{Private: prefix + ".key", Public: prefix + ".pub", Fingerprint: signer.String()}
 			return result(a, pair, func() {
-				a.table("", [][]string{{pair.Private, "signs; keep it secret"}, {pair.Public, "verifies; " + pair.Fingerprint}})
+				a.table("", [][]string{
+					{pair.Private, "signs; keep it secret"},
+					{pair.Public, "verifies; " + pair.Fingerprint},
+				})
 			})
 		},
 	}

@@ -21,7 +21,9 @@ func (a *app) listCommand() *cobra.Command {
 		Short: "List what is cached and linked, or load the plugins in folders",
 		Long: `With folders, list loads the plugins in them in order, as an Agentix host does,
 and says what loaded, what failed and what overrode what.`,
-		Example: "  plugship list\n  plugship list ~/.agentix/plugins ./plugins\n  plugship list --python .venv/bin/python",
+		Example: `  plugship list
+  plugship list ~/.agentix/plugins ./plugins
+  plugship list --python .venv/bin/python`,
 		RunE: a.withClient(func(ctx context.Context, client *plugship.Client, args []string) (err error) {
 			var all []*plugship.Located
 			switch {
@@ -37,18 +39,21 @@ and says what loaded, what failed and what overrode what.`,
 			if err != nil && len(all) == 0 {
 				return err
 			}
-			return errors.Join(err, result(a, all, func() {
-				var rows [][]string
-				for _, found := range all {
-					rows = append(rows, []string{found.Name, cmp.Or(found.Version, "-"), origin(found), found.Digest.String()})
-				}
-				a.table("NAME VERSION FROM DIGEST", rows)
-			}))
+			printErr := result(a, all, func() { a.showLocated(all) })
+			return errors.Join(err, printErr)
 		}),
 	}
 	pythonFlag(cmd, &python)
 	trustedFlag(cmd, &manager.Options)
 	return cmd
+}
+
+func (a *app) showLocated(all []*plugship.Located) {
+	var rows [][]string
+	for _, found := range all {
+		rows = append(rows, []string{found.Name, cmp.Or(found.Version, "-"), origin(found), found.Digest.String()})
+	}
+	a.table("NAME VERSION FROM DIGEST", rows)
 }
 
 func origin(found *plugship.Located) string {
@@ -72,26 +77,28 @@ func (a *app) listFolders(manager *plugin.Manager, dirs []string) error {
 		return err
 	}
 	manager.Load(found.Roots...)
-	status := manager.Status()
-	err = result(a, folderListing{status, found.Skipped}, func() {
-		var rows [][]string
-		for _, p := range status.Loaded {
-			rows = append(rows, []string{p.Name, cmp.Or(p.Version, "-"), p.Root})
-			a.warnOf(p.Skipped)
-		}
-		a.table("NAME VERSION FOLDER", rows)
-		for _, o := range status.Overrides {
-			a.printf("%s %s of %s overrides that of %s", o.Later.Kind, o.Later.Name, o.Later.Plugin, o.Earlier.Plugin)
-		}
-		for _, failure := range status.Failed {
-			a.printf("failed to load: %s", failure.Root)
-		}
-		for _, s := range found.Skipped {
-			a.notef("skipped %s: %s", s.Path, s.Reason)
-		}
-	})
-	for _, failure := range status.Failed {
+	listing := folderListing{Status: manager.Status(), Skipped: found.Skipped}
+	err = result(a, listing, func() { a.showFolderListing(listing) })
+	for _, failure := range listing.Failed {
 		err = errors.Join(err, fmt.Errorf("%s: %w", failure.Root, failure.Err))
 	}
 	return err
+}
+
+func (a *app) showFolderListing(listing folderListing) {
+	var rows [][]string
+	for _, p := range listing.Loaded {
+		rows = append(rows, []string{p.Name, cmp.Or(p.Version, "-"), p.Root})
+		a.warnOf(p.Skipped)
+	}
+	a.table("NAME VERSION FOLDER", rows)
+	for _, o := range listing.Overrides {
+		a.printf("%s %s of %s overrides that of %s", o.Later.Kind, o.Later.Name, o.Later.Plugin, o.Earlier.Plugin)
+	}
+	for _, failure := range listing.Failed {
+		a.printf("failed to load: %s", failure.Root)
+	}
+	for _, s := range listing.Skipped {
+		a.notef("skipped %s: %s", s.Path, s.Reason)
+	}
 }

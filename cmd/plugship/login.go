@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -26,26 +25,53 @@ CI needs no login: set PLUGSHIP_REGISTRY, PLUGSHIP_USERNAME and PLUGSHIP_PASSWOR
 		Example: `  echo "$TOKEN" | plugship login ghcr.io --username ci --password-stdin`,
 		Args:    cobra.ExactArgs(1),
 		RunE: a.withClient(func(ctx context.Context, client *plugship.Client, args []string) (err error) {
-			var password []byte
-			if fromStdin {
-				password, err = text.Read(a.stdin, "the password")
-			} else if password, err = a.askSecret(ctx, "Password: "); errors.Is(err, errNoTerminal) {
-				return fault.New(fault.Usage, "%w; give the password with --password-stdin", err)
-			}
-			if login.Password = strings.TrimRight(string(password), "\r\n"); err != nil || login.Password == "" {
-				return cmp.Or(err, errors.New("the password is empty"))
+			login.Password, err = a.registryPassword(ctx, fromStdin)
+			if err != nil {
+				return err
 			}
 			config, err := client.Login(ctx, args[0], login)
 			if err != nil {
 				return err
 			}
-			return result(a, map[string]string{"registry": args[0], "config": config}, func() { a.notef("logged in to %s, through %s", args[0], config) })
+			report := loginReport{Config: config, Registry: args[0]}
+			return result(a, report, func() { a.notef("logged in to %s, through %s", args[0], config) })
 		}),
 	}
 	cmd.Flags().StringVarP(&login.Username, "username", "u", "", "the user's `name`")
 	cmd.Flags().BoolVar(&fromStdin, "password-stdin", false, "read the password or token from stdin")
 	_ = cmd.MarkFlagRequired("username")
 	return cmd
+}
+
+type loginReport struct {
+	Config   string `json:"config"`
+	Registry string `json:"registry"`
+}
+
+// registryPassword reads the password from stdin, or else asks for it at the terminal.
+func (a *app) registryPassword(ctx context.Context, fromStdin bool) (string, error) {
+	var line []byte
+	var err error
+	if fromStdin {
+		line, err = text.Read(a.stdin, "the password")
+	} else {
+		line, err = a.askSecret(ctx, "Password: ")
+	}
+	if errors.Is(err, errNoTerminal) {
+		return "", fault.New(fault.Usage, "%w; give the password with --password-stdin", err)
+	}
+	if err != nil {
+		return "", err
+	}
+	password := strings.TrimRight(string(line), "\r\n")
+	if password == "" {
+		return "", errors.New("the password is empty")
+	}
+	return password, nil
+}
+
+type logoutReport struct {
+	Registry string `json:"registry"`
 }
 
 func (a *app) logoutCommand() *cobra.Command {
@@ -58,7 +84,7 @@ func (a *app) logoutCommand() *cobra.Command {
 			if err := plugship.Logout(cmd.Context(), args[0]); err != nil {
 				return err
 			}
-			return result(a, map[string]string{"registry": args[0]}, func() { a.notef("logged out of %s", args[0]) })
+			return result(a, logoutReport{Registry: args[0]}, func() { a.notef("logged out of %s", args[0]) })
 		},
 	}
 }

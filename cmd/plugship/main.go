@@ -17,7 +17,8 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for a clean stop; a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
-	// Never touched, so it takes no memory. It spares a short command several collections, and unlike a higher GOGC does not scale with a large one.
+	// The ballast makes the heap look larger, which spares a short command several garbage collections.
+	// It is never touched, so it takes no memory, and unlike a higher GOGC it does not grow with a large heap.
 	ballast := make([]byte, 12<<20)
 	code := newApp().run(ctx, os.Args[1:])
 	runtime.KeepAlive(ballast)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -17,34 +16,28 @@ import (
 )
 
 func (a *app) mcpCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "mcp", Short: "Resolve or start a plugin's MCP servers", Example: "  plugship mcp run reviewer search"}
-	cmd.AddCommand(
-		a.launchCommand(&cobra.Command{
-			Use:     "resolve PLUGIN SERVER",
-			Short:   "Print the command, arguments, environment and folder of a stdio server",
-			Long:    "Resolve starts nothing and creates nothing. The base environment is empty.",
-			Example: "  plugship mcp resolve reviewer search --json",
-		}, false),
-		a.launchCommand(&cobra.Command{
-			Use:   "run PLUGIN SERVER",
-			Short: "Start a stdio server, with a data folder that lasts",
-			Long: `Run passes on stdio, signals and the exit status. The server gets your
-environment, less the passwords and tokens that plugship itself reads. Files that
-an earlier run added to the plugin's folder are set aside, apart from logs and databases.`,
-			Example: "  plugship mcp run reviewer search",
-		}, true))
+	cmd := &cobra.Command{
+		Use:     "mcp",
+		Short:   "Resolve or start a plugin's MCP servers",
+		Example: "  plugship mcp run reviewer search",
+	}
+	cmd.AddCommand(a.mcpResolveCommand(), a.mcpRunCommand())
 	return cmd
 }
 
-// launchCommand completes a command that resolves a server, and then starts it or shows it.
-func (a *app) launchCommand(cmd *cobra.Command, starts bool) *cobra.Command {
+func (a *app) mcpResolveCommand() *cobra.Command {
 	var load plugin.LoadOptions
 	var opts plugin.LaunchOptions
-	trustedFlag(cmd, &load)
-	cmd.Flags().StringVar(&opts.DataDir, "data-dir", "", "the plugin's data `folder` (default one of its own in the user's data)")
-	cmd.Args = cobra.ExactArgs(2)
-	cmd.ValidArgsFunction = a.completePlugins
-	show := func(_ context.Context, client *plugship.Client, args []string) error {
+	cmd := &cobra.Command{
+		Use:               "resolve PLUGIN SERVER",
+		Short:             "Print the command, arguments, environment and folder of a stdio server",
+		Long:              "Resolve starts nothing and creates nothing. The base environment is empty.",
+		Example:           "  plugship mcp resolve reviewer search --json",
+		Args:              cobra.ExactArgs(2),
+		ValidArgsFunction: a.completePlugins,
+	}
+	launchFlags(cmd, &load, &opts)
+	cmd.RunE = a.withClient(func(_ context.Context, client *plugship.Client, args []string) error {
 		found, err := client.Open(args[0], load)
 		if err != nil {
 			return err
@@ -54,8 +47,25 @@ func (a *app) launchCommand(cmd *cobra.Command, starts bool) *cobra.Command {
 			return err
 		}
 		return a.showLaunch(launch)
+	})
+	return cmd
+}
+
+func (a *app) mcpRunCommand() *cobra.Command {
+	var load plugin.LoadOptions
+	var opts plugin.LaunchOptions
+	cmd := &cobra.Command{
+		Use:   "run PLUGIN SERVER",
+		Short: "Start a stdio server, with a data folder that lasts",
+		Long: `Run passes on stdio, signals and the exit status. The server gets your
+environment, less the passwords and tokens that plugship itself reads. Files that
+an earlier run added to the plugin's folder are set aside, apart from logs and databases.`,
+		Example:           "  plugship mcp run reviewer search",
+		Args:              cobra.ExactArgs(2),
+		ValidArgsFunction: a.completePlugins,
 	}
-	start := func(ctx context.Context, client *plugship.Client, args []string) error {
+	launchFlags(cmd, &load, &opts)
+	cmd.RunE = a.withClient(func(ctx context.Context, client *plugship.Client, args []string) error {
 		found, done, err := client.Use(ctx, args[0], load)
 		if err != nil {
 			return err
@@ -66,23 +76,29 @@ func (a *app) launchCommand(cmd *cobra.Command, starts bool) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return runServer(launch, launch.Env["PLUGIN_DATA"])
-	}
-	cmd.RunE = a.withClient(show)
-	if starts {
-		cmd.RunE = a.withClient(start)
-	}
+		return runServer(launch)
+	})
 	return cmd
 }
 
-func (a *app) resolveServer(client *plugship.Client, found *plugship.Located, name string, opts plugin.LaunchOptions) (plugin.Launch, error) {
+// launchFlags are for the commands that resolve a server.
+func launchFlags(cmd *cobra.Command, load *plugin.LoadOptions, opts *plugin.LaunchOptions) {
+	trustedFlag(cmd, load)
+	cmd.Flags().StringVar(&opts.DataDir, "data-dir", "",
+		"the plugin's data `folder` (default one of its own in the user's data)")
+}
+
+func (a *app) resolveServer(
+	client *plugship.Client, found *plugship.Located, name string, opts plugin.LaunchOptions,
+) (plugin.Launch, error) {
 	a.noteAbout(found)
 	config, err := found.Plugin.MCP()
 	if err != nil {
 		return plugin.Launch{}, err
 	}
 	if opts.DataDir == "" {
-		if opts.DataDir, err = client.DataDir(found); err != nil {
+		opts.DataDir, err = client.DataDir(found)
+		if err != nil {
 			return plugin.Launch{}, err
 		}
 	}
@@ -102,19 +118,26 @@ func (a *app) showLaunch(launch plugin.Launch) error {
 	})
 }
 
+// serverEnvironment is this process's environment without the secrets that are meant for plugship.
 func serverEnvironment() []string {
+	secrets := []string{"COSIGN_PASSWORD", "PLUGSHIP_PASSWORD", "SIGSTORE_ID_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"}
 	return slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains([]string{"COSIGN_PASSWORD", "PLUGSHIP_PASSWORD", "SIGSTORE_ID_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"}, name)
+		return slices.Contains(secrets, name)
 	})
 }
 
-func runServer(launch plugin.Launch, dataDir string) error {
-	err := os.MkdirAll(dataDir, 0o700)
-	if err == nil && portable.Inside(dataDir, launch.Cwd) {
-		err = os.MkdirAll(launch.Cwd, 0o700)
+func runServer(launch plugin.Launch) error {
+	dataDir := launch.Env["PLUGIN_DATA"]
+	if err := os.MkdirAll(dataDir, 0o700); err != nil {
+		return err
 	}
-	if err := cmp.Or(err, os.Chdir(launch.Cwd)); err != nil {
+	if portable.Inside(dataDir, launch.Cwd) {
+		if err := os.MkdirAll(launch.Cwd, 0o700); err != nil {
+			return err
+		}
+	}
+	if err := os.Chdir(launch.Cwd); err != nil {
 		return err
 	}
 	program, err := exec.LookPath(launch.Command)

@@ -26,7 +26,8 @@ where it lands are enforced, and so are the signers in a lock.`,
   plugship mirror plugship.lock --since january.tar --to february.tar`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: a.withClient(func(ctx context.Context, client *plugship.Client, args []string) (err error) {
-			if opts.Signers, err = trusted.signers(ctx); err != nil {
+			opts.Signers, err = trusted.signers(ctx)
+			if err != nil {
 				return err
 			}
 			all, failed := client.Mirror(ctx, args, to, opts)
@@ -36,16 +37,20 @@ where it lands are enforced, and so are the signers in a lock.`,
 			for _, m := range all {
 				a.showNotes(m.Notes)
 			}
-			return errors.Join(failed, result(a, all, func() { a.showMirrored(all, opts.DryRun) }))
+			printErr := result(a, all, func() { a.showMirrored(all, opts.DryRun) })
+			return errors.Join(failed, printErr)
 		}),
 	}
 	trusted.add(cmd)
 	a.rootFlag(cmd)
 	a.limitFlags(cmd)
 	cmd.Flags().StringVar(&to, "to", "", "the `destination`: HOST[/PATH], oci:FOLDER or FILE.tar")
-	cmd.Flags().BoolVar(&opts.AllVersions, "all-versions", false, "take every version of a repository or a range, not only the highest")
-	cmd.Flags().BoolVar(&opts.AllowDowngrade, "allow-downgrade", false, "let a moving tag go back to an older version at the destination")
-	cmd.Flags().StringArrayVar(&opts.Since, "since", nil, "leave out the blobs that this earlier `bundle` brings to the same repository")
+	cmd.Flags().BoolVar(&opts.AllVersions, "all-versions", false,
+		"take every version of a repository or a range, not only the highest")
+	cmd.Flags().BoolVar(&opts.AllowDowngrade, "allow-downgrade", false,
+		"let a moving tag go back to an older version at the destination")
+	cmd.Flags().StringArrayVar(&opts.Since, "since", nil,
+		"leave out the blobs that this earlier `bundle` brings to the same repository")
 	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "only count what would be copied")
 	_ = cmd.MarkFlagRequired("to")
 	return cmd
@@ -65,7 +70,8 @@ func (a *app) showMirrored(all []*plugship.Mirrored, dryRun bool) {
 		}
 	}
 	a.table("SOURCE DESTINATION STATUS TRUST", rows)
-	a.printf("%s%s, with %s (%s) that the destination lacked", would(dryRun), text.Count(releases, "release"), text.Count(blobs, "blob"), text.Size(bytes))
+	a.printf("%s%s, with %s (%s) that the destination lacked",
+		would(dryRun), text.Count(releases, "release"), text.Count(blobs, "blob"), text.Size(bytes))
 	for _, m := range all {
 		for _, activity := range m.NeedsNetwork {
 			a.printf("%s will still need the network: %s", m.Source, activity)

@@ -1,16 +1,12 @@
 package main
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
-	"reflect"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/plugship/plugship"
-	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plugin"
 	"github.com/plugship/plugship/verify"
@@ -18,47 +14,12 @@ import (
 
 // result prints a command's result: value with --json, else whatever show prints.
 func result[T any](a *app, value T, show func()) error {
-	if a.progress.stop(); !a.json {
-		show()
-		return nil
+	a.progress.stop()
+	if a.json {
+		return printJSON(a.stdout, value)
 	}
-	fillLists(reflect.ValueOf(&value))
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	escaped := rawControl().ReplaceAllFunc(out.Bytes(), func(control []byte) []byte {
-		return fmt.Appendf(nil, `\u%04x`, bytes.Runes(control)[0])
-	})
-	_, _ = a.stdout.Write(escaped)
+	show()
 	return nil
-}
-
-// rawControl is what JSON leaves unescaped and a terminal still obeys.
-var rawControl = lazy.Regexp(`[\x{7f}-\x{9f}\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
-
-// fillLists makes every nil slice empty, since lists are [] and never null.
-func fillLists(v reflect.Value) {
-	switch v.Kind() {
-	case reflect.Pointer:
-		fillLists(v.Elem())
-	case reflect.Struct:
-		for field, value := range v.Fields() {
-			if field.IsExported() && field.Tag.Get("json") != "-" {
-				fillLists(value)
-			}
-		}
-	case reflect.Slice:
-		if v.IsNil() {
-			v.Set(reflect.MakeSlice(v.Type(), 0, 0))
-		}
-		for i := range v.Len() {
-			fillLists(v.Index(i))
-		}
-	}
 }
 
 // printf writes one line of a result to stdout. Control characters in it are escaped.
@@ -66,9 +27,11 @@ func (a *app) printf(format string, args ...any) {
 	fmt.Fprintln(a.stdout, text.Line(fmt.Sprintf(format, args...)))
 }
 
-// printText writes text whose lines are meant.
+// printText writes several lines of a result to stdout. Unlike printf, it keeps their line breaks.
 func (a *app) printText(s string) {
-	fmt.Fprintln(a.stdout, text.Block(strings.TrimSuffix(strings.ReplaceAll(s, "\r\n", "\n"), "\n")))
+	s = strings.ReplaceAll(s, "\r\n", "\n")
+	s = strings.TrimSuffix(s, "\n")
+	fmt.Fprintln(a.stdout, text.Block(s))
 }
 
 // notef writes one line for the person at the terminal to stderr. Control characters in it are escaped.
@@ -118,7 +81,8 @@ func (a *app) table(header string, rows [][]string) {
 
 // report prints an error, which may run over several lines.
 func (a *app) report(err error) {
-	if a.progress.stop(); err != nil && err.Error() != "" {
+	a.progress.stop()
+	if err != nil && err.Error() != "" {
 		fmt.Fprintln(a.stderr, "plugship:", text.Block(err.Error()))
 	}
 }
@@ -170,7 +134,8 @@ func signedBy(signers []verify.Identity) string {
 }
 
 func status(s plugship.Status, dryRun bool) string {
-	if dryRun && (s == plugship.Published || s == plugship.Signed) {
+	isChange := s == plugship.Published || s == plugship.Signed
+	if dryRun && isChange {
 		return "would be " + string(s)
 	}
 	return string(s)

@@ -37,5 +37,6 @@ func (a *app) packCommand() *cobra.Command {
 
 func packFlags(cmd *cobra.Command, version *string, plainImage *bool) {
 	cmd.Flags().StringVar(version, "version", "", "stamp a plugin whose manifest has no `version`")
-	cmd.Flags().BoolVar(plainImage, "plain-image", false, "leave out artifactType, which GitLab.com and some others refuse")
+	cmd.Flags().BoolVar(plainImage, "plain-image", false,
+		"leave out artifactType, which GitLab.com and some others refuse")
 }

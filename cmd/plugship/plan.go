@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -25,31 +24,40 @@ func (a *app) planCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		err = result(a, p, func() {
-			var rows [][]string
-			for _, f := range p.Files {
-				rows = append(rows, []string{f.Target, text.Size(f.Size), map[bool]string{true: "executable"}[f.Executable]})
-			}
-			a.table("", rows)
-			for _, skipped := range p.Skipped {
-				a.printf("left out: %s (%s)", skipped.Path, skipped.Reason)
-			}
-			a.printf("%s, %s, from %s", text.Count(len(p.Files), "file"), text.Size(p.Size()), p.Root)
-		})
-		unfit := p.Findings.Err(opts.Strict)
-		if unfit == nil {
-			a.warnOf(p.Findings)
+		if err := result(a, p, func() { a.showPlan(p) }); err != nil {
+			return err
 		}
-		return cmp.Or(err, unfit)
+		if err := p.Findings.Err(opts.Strict); err != nil {
+			return err
+		}
+		a.warnOf(p.Findings)
+		return nil
 	})
 	return cmd
+}
+
+func (a *app) showPlan(p *plan.Plan) {
+	var rows [][]string
+	for _, f := range p.Files {
+		mode := ""
+		if f.Executable {
+			mode = "executable"
+		}
+		rows = append(rows, []string{f.Target, text.Size(f.Size), mode})
+	}
+	a.table("", rows)
+	for _, skipped := range p.Skipped {
+		a.printf("left out: %s (%s)", skipped.Path, skipped.Reason)
+	}
+	a.printf("%s, %s, from %s", text.Count(len(p.Files), "file"), text.Size(p.Size()), p.Root)
 }
 
 // buildPlan plans a folder, and shows its warnings.
 func (a *app) buildPlan(dir string, opts plan.Options) (*plan.Plan, error) {
 	p, err := plan.Build(dir, opts)
-	if err == nil {
-		a.warnOf(p.Findings)
+	if err != nil {
+		return nil, err
 	}
-	return p, err
+	a.warnOf(p.Findings)
+	return p, nil
 }

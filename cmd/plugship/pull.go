@@ -32,14 +32,23 @@ else the highest prerelease.`,
 			return failed
 		}
 		for _, found := range pulled {
-			a.noteAbout(found)
-			a.notef("%s: %s%s", release(found.Name, found.Version), signedBy(found.Signers), map[bool]string{true: " (offline: a registry may have something newer)"}[a.options.Offline])
+			a.notePulled(found)
 		}
-		return errors.Join(failed, result(a, pulled, func() {
+		printErr := result(a, pulled, func() {
 			for _, found := range pulled {
 				a.printf("%s", found.Root)
 			}
-		}))
+		})
+		return errors.Join(failed, printErr)
 	})
 	return cmd
+}
+
+func (a *app) notePulled(found *plugship.Located) {
+	a.noteAbout(found)
+	caveat := ""
+	if a.options.Offline {
+		caveat = " (offline: a registry may have something newer)"
+	}
+	a.notef("%s: %s%s", release(found.Name, found.Version), signedBy(found.Signers), caveat)
 }

@@ -36,7 +36,8 @@ With --all, REF is a prefix, and each plugin found in DIR goes to REF/NAME.`,
   plugship push --all . ghcr.io/acme --keyless`,
 		Args: cobra.ExactArgs(2),
 	}
-	options, signer := a.planFlags(cmd), a.signingFlags(cmd)
+	options := a.planFlags(cmd)
+	signer := a.signingFlags(cmd)
 	packFlags(cmd, &opts.Version, &opts.PlainImage)
 	flags := cmd.Flags()
 	flags.BoolVar(&all, "all", false, "publish every plugin in DIR")
@@ -46,9 +47,10 @@ With --all, REF is a prefix, and each plugin found in DIR goes to REF/NAME.`,
 	flags.BoolVar(&opts.DryRun, "dry-run", false, "only say what would happen")
 	flags.StringVar(&source, "source", "", "record the `URL` of the source repository")
 	flags.StringVar(&revision, "revision", "", "record the source `commit`")
-	cmd.RunE = a.withClient(func(ctx context.Context, client *plugship.Client, args []string) (err error) {
+	cmd.RunE = a.withClient(func(ctx context.Context, client *plugship.Client, args []string) error {
 		if len(exclude) > 0 && !all {
-			return fault.New(fault.Usage, "--exclude goes with --all; to leave files out of a plugin, list them in .plugshipignore")
+			return fault.New(fault.Usage,
+				"--exclude goes with --all; to leave files out of a plugin, list them in .plugshipignore")
 		}
 		parse := ref.Parse
 		if all {
@@ -58,43 +60,69 @@ With --all, REF is a prefix, and each plugin found in DIR goes to REF/NAME.`,
 		if err != nil {
 			return err
 		}
-		opts.Annotations = map[string]string{oci.AnnotationSource: withoutCredentials(source), oci.AnnotationRevision: revision}
-		// The key unlocks while the plugin is planned, packed and uploaded. A dry run asks Sigstore for nothing.
-		if keyless, _ := flags.GetBool("keyless"); !keyless || !opts.DryRun {
-			if opts.Signer, err = signer(ctx, client); err != nil {
+		opts.Annotations = map[string]string{
+			oci.AnnotationSource:   withoutCredentials(source),
+			oci.AnnotationRevision: revision,
+		}
+		// A dry run asks Sigstore for nothing.
+		keyless, _ := flags.GetBool("keyless")
+		skipsSigning := keyless && opts.DryRun
+		if !skipsSigning {
+			// The key is opened first, so that it unlocks while the plugin is planned, packed and uploaded.
+			opts.Signer, err = signer(ctx, client)
+			if err != nil {
 				return err
-			} else if opts.Signer == nil {
-				defer a.warnUnsigned(&err)
 			}
 		}
-		planning := options(client.Cache().Dir, to.Layout)
+		job := pushJob{dir: args[0], to: args[1], planning: options(client.Cache().Dir, to.Layout), opts: opts}
 		if all {
-			return a.pushAll(ctx, client, args[0], args[1], exclude, planning, opts)
+			err = a.pushAll(ctx, client, job, exclude)
+		} else {
+			err = a.pushOne(ctx, client, job)
 		}
-		p, err := a.buildPlan(args[0], planning)
 		if err != nil {
 			return err
 		}
-		pushed, err := client.Push(ctx, p, args[1], opts)
-		if err != nil {
-			return err
+		if opts.Signer == nil && !skipsSigning {
+			a.warnf("this push is unsigned, and pull refuses what has no signature; sign with --key or --keyless")
 		}
-		return a.published(pushed, opts.DryRun)
+		return nil
 	})
 	return cmd
 }
 
-// withoutCredentials drops the token that CI systems put in a clone's URL.
-func withoutCredentials(source string) string {
-	if address, err := url.Parse(source); err == nil && address.User != nil {
-		address.User = nil
-		return address.String()
-	}
-	return source
+// A pushJob is what the arguments and flags of push ask for.
+type pushJob struct {
+	dir      string
+	to       string // a reference, or with --all a prefix
+	planning plan.Options
+	opts     plugship.PushOptions
 }
 
-func (a *app) pushAll(ctx context.Context, client *plugship.Client, dir, prefix string, exclude []string, planning plan.Options, opts plugship.PushOptions) error {
-	plans, skipped, err := plugship.PlanAll(ctx, dir, exclude, planning)
+// withoutCredentials drops the token that CI systems put in a clone's URL.
+func withoutCredentials(source string) string {
+	address, err := url.Parse(source)
+	if err != nil || address.User == nil {
+		return source
+	}
+	address.User = nil
+	return address.String()
+}
+
+func (a *app) pushOne(ctx context.Context, client *plugship.Client, job pushJob) error {
+	p, err := a.buildPlan(job.dir, job.planning)
+	if err != nil {
+		return err
+	}
+	pushed, err := client.Push(ctx, p, job.to, job.opts)
+	if err != nil {
+		return err
+	}
+	return a.published(pushed, job.opts.DryRun)
+}
+
+func (a *app) pushAll(ctx context.Context, client *plugship.Client, job pushJob, exclude []string) error {
+	plans, skipped, err := plugship.PlanAll(ctx, job.dir, exclude, job.planning)
 	for _, s := range skipped {
 		a.notef("skipped %s: %s", s.Path, s.Reason)
 	}
@@ -103,29 +131,25 @@ func (a *app) pushAll(ctx context.Context, client *plugship.Client, dir, prefix 
 	}
 	for _, p := range plans {
 		if len(p.Findings) > 0 {
-			a.warnf("%s has %s; see them: plugship validate %s", filepath.Base(p.Root), text.Count(len(p.Findings), "warning"), text.Word(p.Root))
+			a.warnf("%s has %s; see them: plugship validate %s",
+				filepath.Base(p.Root), text.Count(len(p.Findings), "warning"), text.Word(p.Root))
 		}
 	}
-	all, failed := client.PushAll(ctx, plans, prefix, opts)
+	all, failed := client.PushAll(ctx, plans, job.to, job.opts)
 	if all == nil {
 		return failed
 	}
 	for _, pushed := range all {
-		a.notePushed(pushed, opts.DryRun)
+		a.notePushed(pushed, job.opts.DryRun)
 	}
-	return errors.Join(failed, result(a, all, func() {
+	printErr := result(a, all, func() {
 		for _, pushed := range all {
 			if pushed.Error == "" {
 				a.printf("%s", pushed.Reference)
 			}
 		}
-	}))
-}
-
-func (a *app) warnUnsigned(failed *error) {
-	if *failed == nil {
-		a.warnf("this push is unsigned, and pull refuses what has no signature; sign with --key or --keyless")
-	}
+	})
+	return errors.Join(failed, printErr)
 }
 
 func (a *app) published(pushed *plugship.Pushed, dryRun bool) error {
@@ -134,18 +158,20 @@ func (a *app) published(pushed *plugship.Pushed, dryRun bool) error {
 }
 
 func (a *app) notePushed(pushed *plugship.Pushed, dryRun bool) {
-	var details []string
-	repository, _, _ := strings.Cut(pushed.Reference, "@sha256:")
+	details := []string{status(pushed.Status, dryRun)}
 	if len(pushed.Tags) > 0 && pushed.Status == plugship.Published {
-		details = append(details, "as "+strings.Join(pushed.Tags, ", "), text.Size(pushed.Uploaded)+" to upload")
-		if !dryRun {
-			details[1] = text.Size(pushed.Uploaded) + " uploaded"
+		uploaded := "uploaded"
+		if dryRun {
+			uploaded = "to upload"
 		}
+		details = append(details, "as "+strings.Join(pushed.Tags, ", "), text.Size(pushed.Uploaded)+" "+uploaded)
 	}
 	if pushed.ReplacedExistingPlugin {
 		details = append(details, "replacing an existing plugin")
 	}
-	a.notef("%s%s: %s", would(dryRun), release(cmp.Or(pushed.Name, path.Base(repository)), pushed.Version), strings.Join(append([]string{status(pushed.Status, dryRun)}, details...), ", "))
+	repository, _, _ := strings.Cut(pushed.Reference, "@sha256:")
+	name := cmp.Or(pushed.Name, path.Base(repository))
+	a.notef("%s%s: %s", would(dryRun), release(name, pushed.Version), strings.Join(details, ", "))
 	a.warnRemoved(pushed.RemovedSignatures)
 	a.showNotes(pushed.Notes)
 }

@@ -57,17 +57,24 @@ Exit codes: 0 done, 1 failed, 2 usage, 3 refused by trust or integrity, 4 not fo
 		}
 	}
 	cobra.EnableCommandSorting = false
-	group("Author", a.initCommand(), a.planCommand(), a.validateCommand(), a.hashCommand(), a.packCommand(), a.linkCommand())
-	group("Publish", a.pushCommand(), a.attachCommand(), a.signCommand(), a.keygenCommand(), a.loginCommand(), a.logoutCommand())
-	group("Use", a.pullCommand(), a.locateCommand(), a.listCommand(), a.inspectCommand(), a.diffCommand(), a.versionsCommand(), a.mcpCommand())
+	group("Author",
+		a.initCommand(), a.planCommand(), a.validateCommand(), a.hashCommand(), a.packCommand(), a.linkCommand())
+	group("Publish",
+		a.pushCommand(), a.attachCommand(), a.signCommand(), a.keygenCommand(), a.loginCommand(), a.logoutCommand())
+	group("Use",
+		a.pullCommand(), a.locateCommand(), a.listCommand(), a.inspectCommand(), a.diffCommand(),
+		a.versionsCommand(), a.mcpCommand())
 	group("Trust", a.verifyCommand(), a.trustCommand())
 	group("Project", a.addCommand(), a.removeCommand(), a.syncCommand(), a.updateCommand())
 	group("Operate", a.mirrorCommand(), a.serveCommand(), a.cacheCommand())
 	return root
 }
 
+// A clientFunc is the body of a command that needs the client.
+type clientFunc func(ctx context.Context, client *plugship.Client, args []string) error
+
 // withClient makes a command's RunE from a function of the client.
-func (a *app) withClient(run func(ctx context.Context, client *plugship.Client, args []string) error) func(*cobra.Command, []string) error {
+func (a *app) withClient(run clientFunc) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		if err := a.completeOptions(); err != nil {
 			return err
@@ -90,14 +97,17 @@ func (a *app) run(ctx context.Context, args []string) int {
 	watchStart(root, &started)
 
 	cmd, err := root.ExecuteContextC(ctx)
+	commandFailed := started && err != nil
 	switch {
-	case a.stdout.err != nil && (err == nil || !started):
-		err = a.stdout.err
-	case err == nil:
-	case !started:
-		err = fault.New(fault.Usage, "%w\n  usage: %s\n  more:  %s --help", err, cmd.UseLine(), cmd.CommandPath())
-	case ctx.Err() != nil:
+	case commandFailed && ctx.Err() != nil:
 		err = errors.New("interrupted")
+	case commandFailed:
+		// The command's own error says more than a failure to print its result.
+	case a.stdout.err != nil:
+		err = a.stdout.err
+	case err != nil:
+		problem := fault.New(fault.Usage, "%w", err)
+		err = fault.Advise(problem, "usage: %s\n  more:  %s --help", cmd.UseLine(), cmd.CommandPath())
 	}
 	a.report(err)
 	return exitCode(err)
@@ -109,20 +119,25 @@ func watchStart(cmd *cobra.Command, started *bool) {
 	for _, sub := range cmd.Commands() {
 		watchStart(sub, started)
 	}
-	if run := cmd.RunE; run != nil {
+	run := cmd.RunE
+	switch {
+	case run != nil:
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			*started = true
 			return run(cmd, args)
 		}
-	} else if cmd.HasParent() {
+	case cmd.HasParent():
 		cmd.Args = cobra.NoArgs
 		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	}
 }
 
 func buildVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok {
 		return info.Main.Version
 	}
-	return version
+	return ""
 }

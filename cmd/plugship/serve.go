@@ -18,8 +18,9 @@ func (a *app) serveCommand() *cobra.Command {
 		Long: `Serve offers HOST/a/b of the bundle as a/b, so its address works as a --mirror. It
 serves what was there when it started, to anyone who can reach it. It is meant for one
 small site; a larger one should mirror into zot, Harbor or distribution.`,
-		Example: "  plugship serve bundle.tar\n  plugship serve oci:./store --addr :8443 --tls-cert cert.pem --tls-key key.pem",
-		Args:    cobra.ExactArgs(1),
+		Example: `  plugship serve bundle.tar
+  plugship serve oci:./store --addr :8443 --tls-cert cert.pem --tls-key key.pem`,
+		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			registry, err := plugship.NewServer(args[0])
 			if err != nil {
@@ -35,7 +36,7 @@ small site; a larger one should mirror into zot, Harbor or distribution.`,
 			if err := a.printValue("address", listener.Addr().String()); err != nil {
 				return err
 			}
-			// Whoever started the server is waiting for its address.
+			// Whoever started the server is waiting for its address, so a failure to print it cannot wait.
 			if a.stdout.err != nil {
 				return a.stdout.err
 			}

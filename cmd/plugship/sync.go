@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -31,7 +32,7 @@ of each new plugin and what it will run. With nothing to do, it makes no request
 	return cmd
 }
 
-// showSynced prints what a project verb did, even if part of it failed.
+// showSynced prints what a command did to a project, even if part of it failed.
 func (a *app) showSynced(synced *plugship.Synced, failed error, dryRun bool) error {
 	if synced == nil {
 		return failed
@@ -39,32 +40,49 @@ func (a *app) showSynced(synced *plugship.Synced, failed error, dryRun bool) err
 	for _, p := range synced.Plugins {
 		a.noteAbout(p.Located)
 	}
-	err := result(a, synced, func() {
-		changed := len(synced.Removed)+len(synced.Changes) > 0
-		for _, p := range synced.Plugins {
-			switch p.Status {
-			case plugship.Unchanged:
-				continue
-			case plugship.Updated:
-				a.printf("%supdated %s -> %s, %s", would(dryRun), release(p.Name, p.Previous), cmp.Or(p.Version, p.Digest.String()), signedBy(p.Signers))
-			default:
-				a.printf("%sadded %s, %s", would(dryRun), release(p.Name, p.Version), signedBy(p.Signers))
-			}
-			for _, activity := range p.Activities {
-				a.printf("  %s", activity)
-			}
-			changed = true
-		}
-		for _, name := range synced.Removed {
-			a.printf("%sremoved %s", would(dryRun), name)
-		}
-		for _, change := range synced.Changes {
-			a.printf("%s%s", would(dryRun), change)
-		}
-		if !changed && failed == nil {
-			a.notef("nothing to change in %s%s", text.Count(len(synced.Plugins), "plugin"), map[bool]string{true: ", going by the cache"}[a.options.Offline])
+	printErr := result(a, synced, func() {
+		a.showChanges(synced, dryRun)
+		if failed == nil && !hasChanges(synced) {
+			a.noteUnchanged(synced)
 		}
 	})
 	a.showNotes(synced.Notes)
-	return errors.Join(failed, err)
+	return errors.Join(failed, printErr)
+}
+
+func hasChanges(synced *plugship.Synced) bool {
+	isChanged := func(p *plugship.SyncedPlugin) bool { return p.Status != plugship.Unchanged }
+	return len(synced.Removed) > 0 || len(synced.Changes) > 0 || slices.ContainsFunc(synced.Plugins, isChanged)
+}
+
+func (a *app) showChanges(synced *plugship.Synced, dryRun bool) {
+	prefix := would(dryRun)
+	for _, p := range synced.Plugins {
+		switch p.Status {
+		case plugship.Unchanged:
+			continue
+		case plugship.Updated:
+			current := cmp.Or(p.Version, p.Digest.String())
+			a.printf("%supdated %s -> %s, %s", prefix, release(p.Name, p.Previous), current, signedBy(p.Signers))
+		default:
+			a.printf("%sadded %s, %s", prefix, release(p.Name, p.Version), signedBy(p.Signers))
+		}
+		for _, activity := range p.Activities {
+			a.printf("  %s", activity)
+		}
+	}
+	for _, name := range synced.Removed {
+		a.printf("%sremoved %s", prefix, name)
+	}
+	for _, change := range synced.Changes {
+		a.printf("%s%s", prefix, change)
+	}
+}
+
+func (a *app) noteUnchanged(synced *plugship.Synced) {
+	caveat := ""
+	if a.options.Offline {
+		caveat = ", going by the cache"
+	}
+	a.notef("nothing to change in %s%s", text.Count(len(synced.Plugins), "plugin"), caveat)
 }

@@ -24,7 +24,8 @@ one plugin fails, the lock stays as it was. To roll back, restore the older lock
 	}
 	projectFlags(cmd, &opts.ProjectOptions)
 	a.fetchFlags(cmd)
-	cmd.Flags().BoolVar(&opts.AllowSignerChange, "allow-signer-change", false, "accept another of the trusted signers than the locked one")
+	cmd.Flags().BoolVar(&opts.AllowSignerChange, "allow-signer-change", false,
+		"accept another of the trusted signers than the locked one")
 	cmd.Flags().BoolVar(&opts.AllowDowngrade, "allow-downgrade", false, "accept an older version than the locked one")
 	return cmd
 }

@@ -42,23 +42,13 @@ field, rule and fix. Errors stop pack and push; warnings do so only with --stric
 			return err
 		}
 		findings := load.Excuse(p.Root, p.Findings)
-		unfit := findings.Err(opts.Strict)
-		err = result(a, validation{p.Root, unfit == nil, findings}, func() {
-			for _, finding := range findings {
-				if format == "github" {
-					a.printf("%s", annotation(p.Root, finding))
-				} else if unfit == nil {
-					a.printf("%s", finding)
-				}
-			}
-			if unfit == nil {
-				a.printf("%s is valid, with %s", folder(args), text.Count(len(findings), "warning"))
-			}
-		})
-		if unfit != nil {
-			return fmt.Errorf("%s: %w", folder(args), unfit)
+		validationErr := findings.Err(opts.Strict)
+		report := validation{Root: p.Root, Valid: validationErr == nil, Findings: findings}
+		printErr := result(a, report, func() { a.showValidation(report, folder(args), format) })
+		if validationErr != nil {
+			return fmt.Errorf("%s: %w", folder(args), validationErr)
 		}
-		return err
+		return printErr
 	})
 	return cmd
 }
@@ -69,8 +59,24 @@ type validation struct {
 	Findings plugin.Findings `json:"findings"`
 }
 
+// showValidation prints no findings as text for a plugin that is not valid, since the error lists what stops it.
+func (a *app) showValidation(report validation, dir, format string) {
+	for _, finding := range report.Findings {
+		switch {
+		case format == "github":
+			a.printf("%s", annotation(report.Root, finding))
+		case report.Valid:
+			a.printf("%s", finding)
+		}
+	}
+	if report.Valid {
+		a.printf("%s is valid, with %s", dir, text.Count(len(report.Findings), "warning"))
+	}
+}
+
 func trustedFlag(cmd *cobra.Command, load *plugin.LoadOptions) {
-	cmd.Flags().StringArrayVar(&load.Trusted, "trusted", nil, "skip Agentix's file hashes for local folders under this `path`")
+	cmd.Flags().StringArrayVar(&load.Trusted, "trusted", nil,
+		"skip Agentix's file hashes for local folders under this `path`")
 }
 
 var (
@@ -78,12 +84,22 @@ var (
 	githubProperty = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 )
 
-// annotation is a workflow command. GitHub wants the file's path from the top of the checkout.
+// annotation writes a finding as a workflow command of GitHub Actions.
 func annotation(root string, f plugin.Finding) string {
-	file := filepath.Join(root, f.File)
-	if top, err := portable.Resolve(cmp.Or(os.Getenv("GITHUB_WORKSPACE"), ".")); err == nil && portable.Inside(top, file) {
-		file, _ = filepath.Rel(top, file)
+	path := pathInCheckout(filepath.Join(root, f.File))
+	file := githubProperty.Replace(filepath.ToSlash(path))
+	title := githubProperty.Replace(f.Rule)
+	problem := strings.TrimSpace(f.Field + " " + f.Message)
+	message := githubMessage.Replace(problem + "; " + f.Fix)
+	return fmt.Sprintf("::%s file=%s,line=%d,title=%s::%s", f.Level, file, max(f.Line, 1), title, message)
+}
+
+// pathInCheckout gives a file's path from the top of the checkout, as GitHub wants it, if the file is in there.
+func pathInCheckout(file string) string {
+	top, err := portable.Resolve(cmp.Or(os.Getenv("GITHUB_WORKSPACE"), "."))
+	if err != nil || !portable.Inside(top, file) {
+		return file
 	}
-	return fmt.Sprintf("::%s file=%s,line=%d,title=%s::%s", f.Level, githubProperty.Replace(filepath.ToSlash(file)), max(f.Line, 1),
-		githubProperty.Replace(f.Rule), githubMessage.Replace(strings.TrimSpace(f.Field+" "+f.Message)+"; "+f.Fix))
+	relative, _ := filepath.Rel(top, file)
+	return relative
 }

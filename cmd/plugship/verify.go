@@ -28,24 +28,28 @@ layout, it checks every release in it, and every blob.`,
 		for _, v := range all {
 			a.showNotes(v.Notes)
 		}
-		show := func() {
-			for _, v := range all {
-				a.printf("%s: %s", release(v.Name, v.Version), v.Reference)
-				for _, d := range v.Decisions {
-					if d.Signature == "" {
-						a.printf("  not verified, which is allowed by %s", d.Applied)
-					} else {
-						a.printf("  signed by %s in signature %s, as wanted by %s", d.Signer, d.Signature, d.Applied)
-					}
-				}
-			}
-		}
 		if len(all) == 0 {
 			return failed
-		} else if !plugship.IsLayout(args[0]) {
+		}
+		show := func() { a.showVerified(all) }
+		if !plugship.IsLayout(args[0]) {
 			return result(a, all[0], show)
 		}
-		return errors.Join(failed, result(a, all, show))
+		printErr := result(a, all, show)
+		return errors.Join(failed, printErr)
 	})
 	return cmd
+}
+
+func (a *app) showVerified(all []plugship.Verified) {
+	for _, v := range all {
+		a.printf("%s: %s", release(v.Name, v.Version), v.Reference)
+		for _, d := range v.Decisions {
+			if d.Signature == "" {
+				a.printf("  not verified, which is allowed by %s", d.Applied)
+			} else {
+				a.printf("  signed by %s in signature %s, as wanted by %s", d.Signer, d.Signature, d.Applied)
+			}
+		}
+	}
 }
