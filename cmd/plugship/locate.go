@@ -15,7 +15,8 @@ func (a *app) locateCommand() *cobra.Command {
 		Short: "Print a plugin's folder, after checking it",
 		Long: `Locate takes a name, NAME@VERSION, a reference or a digest. A bare name means the
 enclosing project's lock once you have synced it, else a link, else the release
-last pulled. It never writes and never connects.`,
+last pulled. It never connects, and its one write is to delete the bytecode that
+Python made of the plugin's files.`,
 		Example: `  plugship locate reviewer
   plugship locate reviewer@1.2.0
   plugship locate --python .venv/bin/python my-package`,

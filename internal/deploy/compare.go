@@ -130,7 +130,10 @@ func hasMode(entry fs.DirEntry, file artifact.File) bool {
 	if runtime.GOOS == "windows" {
 		return true
 	}
-	info, _ := entry.Info()
+	info, err := entry.Info()
+	if err != nil {
+		return false
+	}
 	isExecutable := info.Mode()&0o100 != 0
 	return isExecutable == file.Executable
 }

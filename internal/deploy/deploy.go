@@ -155,7 +155,7 @@ func (s *site) apply(ctx context.Context) error {
 	// A plugin is disabled before its files go, and enabled only once they are all there.
 	withdrawErr := s.eachRegistrar(ctx, s.withdraw)
 	if err := s.placeFolders(ctx); err != nil {
-		return err
+		return errors.Join(withdrawErr, err)
 	}
 	registerErr := s.eachRegistrar(ctx, s.register)
 	s.review()

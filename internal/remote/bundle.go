@@ -81,9 +81,13 @@ func (b *bundle) scan() error {
 			return fault.New(fault.Invalid, "%s is not a bundle, which is an uncompressed tar: %w", b.path, err)
 		case err != nil:
 			damaged := strings.Replace(last, "blobs/sha256/", "sha256:", 1)
-			return fault.New(fault.Tampered, "%s is cut short or damaged at %q: %w", b.path, damaged, err)
+			return fault.New(fault.Tampered, "%s is cut short or damaged at %.100q: %w", b.path, damaged, err)
 		}
-		last = fmt.Sprintf("%.100s", path.Clean(header.Name))
+		last = path.Clean(header.Name)
+		// A million names of any length would not fit in memory.
+		if len(last) > maxMemberName {
+			return fault.New(fault.Invalid, "%s has a name longer than %d bytes, the limit: %.100q", b.path, maxMemberName, last)
+		}
 		if header.Typeflag == tar.TypeReg {
 			offset, _ := b.file.Seek(0, io.SeekCurrent)
 			b.members[last] = span{offset, header.Size}
@@ -91,6 +95,8 @@ func (b *bundle) scan() error {
 	}
 	return fault.New(fault.Invalid, "%s has more than %d entries, the limit", b.path, maxBundleEntries)
 }
+
+const maxMemberName = 255
 
 type member struct{ *io.SectionReader }
 

@@ -1,6 +1,8 @@
 package remote_test
 
 import (
+	"archive/tar"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -19,6 +22,7 @@ import (
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/must"
 	"github.com/plugship/plugship/internal/remote"
+	"github.com/plugship/plugship/internal/testplugin"
 	"github.com/plugship/plugship/ref"
 )
 
@@ -121,4 +125,24 @@ func FuzzBundle(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAddingToABundleKeepsLongNames(t *testing.T) {
+	path, long := filepath.Join(t.TempDir(), "theirs.tar"), "blobs/sha512/"+strings.Repeat("a", 128)
+	if err := os.WriteFile(path, testplugin.Tar(testplugin.Entries("index.json", "{}", long, "theirs")...), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	session := remote.NewClient(remote.Options{}).Session()
+	defer session.Close()
+	if err := errors.Join(store(session, "oci:"+path+"//a:1", "ours"), session.Commit(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	var names []string
+	archive := tar.NewReader(bytes.NewReader(must.Get(os.ReadFile(path))))
+	for header, err := archive.Next(); err == nil; header, err = archive.Next() {
+		names = append(names, header.Name)
+	}
+	if !slices.Contains(names, long) {
+		t.Errorf("got %v", names)
+	}
 }

@@ -72,9 +72,8 @@ func explain(name string, data []byte, err error) error {
 // message's text, because the decoder exports no type or field that marks a value of the wrong type.
 func describeCause(err error) string {
 	cause := strings.TrimPrefix(err.Error(), "toml: ")
-	types := strings.TrimPrefix(cause, "cannot decode TOML ")
-	tomlType, _, isMismatch := strings.Cut(types, " into ")
-	if isMismatch {
+	if types, isMismatch := strings.CutPrefix(cause, "cannot decode TOML "); isMismatch {
+		tomlType, _, _ := strings.Cut(types, " into ")
 		return "this setting cannot be a TOML " + tomlType
 	}
 	return cause
