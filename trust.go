@@ -2,6 +2,7 @@ package plugship
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/plugship/plugship/internal/fault"
@@ -59,12 +60,13 @@ func (c *Client) Undeny(ctx context.Context, scope verify.Scope, what, issuer st
 		return level, removed, err
 	}
 	_, denials, err := c.denials(ctx, what, issuer)
-	if err != nil {
+	// What names nothing is not denied either.
+	if err != nil && !errors.Is(err, ErrUsage) {
 		return level, nil, err
 	}
 	level, removed, err = c.machine.Settings.Undeny(ctx, scope, denials)
 	if err == nil && len(removed) == 0 {
-		err = fault.New(fault.NotFound, "%s does not deny %s; see: plugship trust list", level.Source, what)
+		err = fault.New(fault.NotFound, "%s does not deny %s; see what it does: plugship trust list", level.Source, what)
 	}
 	return level, removed, err
 }

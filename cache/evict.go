@@ -36,19 +36,6 @@ func (c *Cache) BeginPruning(ctx context.Context) (*Pruner, error) {
 // Close lets writers in again.
 func (p *Pruner) Close() { p.writer.Close() }
 
-// InUse reports a release whose tree a running server was started from.
-func (p *Pruner) InUse(release Release) bool {
-	root := p.writer.Root(release.TreeKey())
-	if _, err := os.Stat(root); err != nil {
-		return false
-	}
-	unlock, err := lock.Unused(root)
-	if err == nil {
-		unlock()
-	}
-	return errors.Is(err, lock.ErrHeld)
-}
-
 // EvictOptions adjust [Pruner.Evict].
 type EvictOptions struct {
 	// Forget also drops the memory of the releases' tags, by which a step back is noticed.
@@ -223,6 +210,11 @@ func (e *eviction) remove(folder, name string) error {
 	}
 	path := e.writer.path(folder, name)
 	e.Freed += sizeOf(path)
+	if folder == "trees" {
+		for _, kept := range e.notOurs(digest.NewDigestFromEncoded(digest.SHA256, name)) {
+			e.Freed -= sizeOf(inTree(path, kept))
+		}
+	}
 	if e.opts.DryRun {
 		return nil
 	}

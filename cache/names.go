@@ -66,6 +66,7 @@ func (c *Cache) record(repository string) (*Record, error) {
 	r.Repository = cmp.Or(r.Repository, repository)
 	if errors.Is(err, jsonfile.ErrDamaged) {
 		r.Salvaged = c.salvage(r.key)
+		r.WasDamaged = true
 		return r, nil
 	}
 	return r, err

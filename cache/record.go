@@ -24,6 +24,9 @@ type Record struct {
 	// One with no version could have had any.
 	Salvaged []Tag `json:"salvaged,omitempty"`
 
+	// WasDamaged is set if Salvaged is all that could be read just now.
+	WasDamaged bool `json:"-"`
+
 	key string // the name of its file
 }
 

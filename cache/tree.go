@@ -16,6 +16,7 @@ import (
 	"github.com/plugship/plugship/artifact"
 	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/lock"
 	"github.com/plugship/plugship/internal/stray"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plugin"
@@ -212,8 +213,7 @@ func (f *findings) altered() []string {
 
 // setAside moves files of a tree to where nothing deletes them, and gives their new paths.
 func (c *Cache) setAside(root string, names []string) (moved []string, err error) {
-	now := time.Now().UTC().Format("20060102-150405.000000")
-	folder := c.path("aside", fmt.Sprintf("%s-%.12s", now, filepath.Base(root)))
+	folder := c.newAside(root)
 	for _, name := range names {
 		if err := move(inTree(root, name), inTree(folder, name)); err != nil {
 			return moved, err
@@ -228,4 +228,46 @@ func move(from, to string) error {
 		return err
 	}
 	return atomicfile.Rename(from, to)
+}
+
+// InUse reports a tree that a running server was started from.
+func (c *Cache) InUse(key digest.Digest) bool {
+	if _, err := os.Stat(c.Root(key)); err != nil {
+		return false
+	}
+	unlock, err := lock.Unused(c.Root(key))
+	if err == nil {
+		unlock()
+	}
+	return errors.Is(err, lock.ErrHeld)
+}
+
+// CleanCopy is [Cache.Tree] for a tree that has had files added. It links the tree's own files
+// into a new folder in aside, so that whatever is written there is never deleted either.
+func (c *Cache) CleanCopy(key digest.Digest) (*artifact.Tree, error) {
+	inv, found, err := c.survey(key, false)
+	if err != nil {
+		return nil, err
+	}
+	if damage := (&DamageError{Key: key, Root: inv.Dir, Damage: found.damage}); !damage.OnlyAdded() {
+		return nil, damage
+	}
+	clean := inv.Tree
+	clean.Dir = c.newAside(inv.Dir)
+	for _, f := range inv.Files {
+		to := inTree(clean.Dir, f.Path)
+		if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+			return nil, err
+		}
+		if err := os.Link(inTree(inv.Dir, f.Path), to); err != nil {
+			return nil, err
+		}
+	}
+	return &clean, nil
+}
+
+// newAside names a folder for files of the tree at root.
+func (c *Cache) newAside(root string) string {
+	now := time.Now().UTC().Format("20060102-150405.000000")
+	return c.path("aside", fmt.Sprintf("%s-%.12s", now, filepath.Base(root)))
 }

@@ -29,6 +29,8 @@ type Query struct {
 	Version   string        // for [ByName]: one version, a range, or nothing
 	Digest    digest.Digest // for [ByDigest], and perhaps for [ByName]
 	Reference Reference     // for [ByReference]
+	// Prereleases makes a range match as [Covers] does, and not as [Within].
+	Prereleases bool
 }
 
 // ParseQuery decides by the form alone, so that no file or plugin that happens to exist changes what is meant.
@@ -79,7 +81,7 @@ func (q Query) Matches(repository, name, version string, d digest.Digest, tags .
 	case ByName:
 		return name == q.Name && q.matchesPin(version, d)
 	case ByReference:
-		return Same(repository, q.Reference.Name()) && q.Reference.matches(version, d, tags)
+		return Same(repository, q.Reference.Name()) && q.matchesRelease(version, d, tags)
 	}
 	return false
 }
@@ -88,10 +90,11 @@ func (q Query) matchesPin(version string, d digest.Digest) bool {
 	if q.Digest != "" {
 		return d == q.Digest
 	}
-	return SameVersion(version, q.Version) || Within(version, q.Version)
+	return SameVersion(version, q.Version) || check(version, q.Version, q.Prereleases)
 }
 
-func (r Reference) matches(version string, d digest.Digest, tags []string) bool {
+func (q Query) matchesRelease(version string, d digest.Digest, tags []string) bool {
+	r := q.Reference
 	if r.Digest != "" {
 		return d == r.Digest
 	}
@@ -99,7 +102,7 @@ func (r Reference) matches(version string, d digest.Digest, tags []string) bool 
 		if tag == r.Tag {
 			return true
 		}
-		if r.Range != "" && IsVersionTag(tag) && Within(Rank(tag, version), r.Range) {
+		if r.Range != "" && IsVersionTag(tag) && check(Rank(tag, version), r.Range, q.Prereleases) {
 			return true
 		}
 	}

@@ -104,7 +104,7 @@ func TestVersionTags(t *testing.T) {
 		"1.2 1.2.0":                      "1.2.0 1.2",
 		"main":                           "",
 	} {
-		if got := ref.Candidates(strings.Fields(tags), ""); strings.Join(got, " ") != want {
+		if got := ref.Candidates(strings.Fields(tags), "", nil); strings.Join(got, " ") != want {
 			t.Errorf("%s gave %q", tags, got)
 		}
 	}
@@ -115,12 +115,29 @@ func TestVersionTags(t *testing.T) {
 	}
 }
 
+func TestAShortTagIsPlacedByWhatItHolds(t *testing.T) {
+	tags := strings.Fields("1.1 1.1.4 1.2 1.2.3 2.0 2.1.0-rc.1 latest")
+	held := map[string]string{"1.1": "1.1.4", "1.2": "1.2.7", "2.0": "2.0.5"}
+	for within, want := range map[string]string{
+		"":              "[2.0 1.2] 2.0",
+		"^1":            "[1.2] 1.2",
+		"1.2.7":         "[1.2] 1.2",
+		">1.2.4 <1.2.9": "[1.2] 1.2",
+		"<=1.2.5":       "[1.2] 1.2.3",
+		"~1.1":          "[1.1] 1.1.4",
+	} {
+		if got := fmt.Sprint(ref.Undecided(tags, within), " ", ref.Candidates(tags, within, held)[0]); got != want {
+			t.Errorf("%q: got %s, want %s", within, got, want)
+		}
+	}
+}
+
 func TestCandidatesAreInRangeAndInOrder(t *testing.T) {
 	tag := rapid.StringMatching(`v?[0-2]\.[0-2](\.[0-2](-rc\.[12])?)?|latest|main`)
 	rapid.Check(t, func(t *rapid.T) {
 		tags := rapid.SliceOf(tag).Draw(t, "tags")
 		within := rapid.StringMatching(`(\^|~|<=|>=)[0-2]\.[0-2]\.[0-2]`).Draw(t, "range")
-		got := ref.Candidates(tags, within)
+		got := ref.Candidates(tags, within, nil)
 		for _, tag := range tags {
 			if slices.Contains(got, tag) != ref.Within(tag, within) {
 				t.Fatalf("%s in %s: got %v", tag, within, got)
@@ -158,7 +175,7 @@ func TestWhatAQueryMatches(t *testing.T) {
 func ExampleParse() {
 	r, err := ref.Parse("ghcr.io/acme/reviewer@^1.2")
 	fmt.Println(r.Registry, r.Repository, r.Range, err)
-	fmt.Println(ref.Candidates([]string{"1.1.0", "1.2.0", "1.10.0", "2.0.0"}, r.Range))
+	fmt.Println(ref.Candidates([]string{"1.1.0", "1.2.0", "1.10.0", "2.0.0"}, r.Range, nil))
 	// Output:
 	// ghcr.io acme/reviewer ^1.2 <nil>
 	// [1.10.0 1.2.0]

@@ -105,20 +105,57 @@ func Highest(versions ...string) string {
 }
 
 // Within reports whether a version is in a range. An empty range holds everything.
-func Within(version, within string) bool {
+// Any other holds a prerelease only if it mentions one.
+func Within(version, within string) bool { return check(version, within, false) }
+
+// Covers is [Within] that takes prereleases like any other version, as a denial has to.
+func Covers(version, within string) bool { return check(version, within, true) }
+
+func check(version, within string, prereleases bool) bool {
 	if within == "" {
 		return true
 	}
 	constraint, err := semver.NewConstraint(within)
 	parsed := parseVersion(version)
-	return err == nil && parsed != nil && constraint.Check(parsed)
+	if err != nil || parsed == nil {
+		return false
+	}
+	constraint.IncludePrerelease = prereleases
+	return constraint.Check(parsed)
+}
+
+// IsMinorTag reports a tag such as 1.2, which may hold any version that starts that way.
+func IsMinorTag(tag string) bool { return minorTag().MatchString(tag) }
+
+// Undecided gives the tags such as 1.2 that may hold a better answer to a range than any full version tag does.
+func Undecided(tags []string, within string) []string {
+	minor := slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return !IsMinorTag(tag) })
+	if len(minor) == 0 {
+		return nil
+	}
+	var best string
+	if full := Candidates(slices.DeleteFunc(slices.Clone(tags), IsMinorTag), within, nil); len(full) > 0 {
+		best = full[0]
+	}
+	return slices.DeleteFunc(Versions(minor, ""), func(tag string) bool {
+		lowest, highest := tag+".0", tag+".999999999"
+		// A range that takes neither end takes something between them only if one of its bounds lies there.
+		mayBeWithin := Within(lowest, within) || Within(highest, within) || strings.Contains(within, plain(tag)+".")
+		isBeaten := Older(highest, best) && !IsPrerelease(best)
+		return !mayBeWithin || isBeaten
+	})
 }
 
 // Versions gives the version tags within a range, highest first. An empty range holds all.
-func Versions(tags []string, within string) []string {
+func Versions(tags []string, within string) []string { return versions(tags, within, nil) }
+
+func versions(tags []string, within string, held map[string]string) []string {
 	constraint, err := semver.NewConstraint(within)
 	if within != "" && err != nil {
 		return nil
+	}
+	isWithin := func(version *semver.Version) bool {
+		return version != nil && (within == "" || constraint.Check(version))
 	}
 	type candidate struct {
 		tag     string
@@ -126,8 +163,9 @@ func Versions(tags []string, within string) []string {
 	}
 	var found []candidate
 	for _, tag := range tags {
-		version := parseTag(tag)
-		if version != nil && (within == "" || constraint.Check(version)) {
+		if holds, isKnown := held[tag]; isKnown && isWithin(parseVersion(Rank(tag, holds))) {
+			found = append(found, candidate{tag, parseVersion(Rank(tag, holds))})
+		} else if version := parseTag(tag); isWithin(version) {
 			found = append(found, candidate{tag, version})
 		}
 	}
@@ -142,15 +180,15 @@ func Versions(tags []string, within string) []string {
 	return sorted
 }
 
-// Candidates gives the tags that could answer a range, best first. With no range those are the
-// stable versions from the highest down, then latest, then the prereleases.
-func Candidates(tags []string, within string) []string {
-	versions := Versions(tags, within)
+// Candidates gives the tags that could answer a range, best first. With no range those are the stable versions from
+// the highest down, then latest, then the prereleases. Held has the versions that the [Undecided] tags hold, if known.
+func Candidates(tags []string, within string, held map[string]string) []string {
+	ordered := versions(tags, within, held)
 	if within != "" {
-		return versions
+		return ordered
 	}
 	var stable, prereleases []string
-	for _, tag := range versions {
+	for _, tag := range ordered {
 		if IsPrerelease(tag) {
 			prereleases = append(prereleases, tag)
 		} else {

@@ -76,6 +76,10 @@ func (d Demand) explain(t tally, unmet *Applied) error {
 }
 
 func (d Demand) remedies(t tally, strangers []Identity, unmet *Applied) []string {
+	isOfProject := func(a Applied) bool { return a.Scope == Project }
+	if at := slices.IndexFunc(d.Rules, isOfProject); at >= 0 && unmet == nil {
+		return []string{d.Rules[at].String() + " would admit it, once you have run plugship sync there"}
+	}
 	scope := User
 	if unmet != nil && unmet.Rule.WantsSignature() {
 		scope = unmet.Scope
@@ -95,10 +99,6 @@ func (d Demand) remedies(t tally, strangers []Identity, unmet *Applied) []string
 			"ask its publisher to sign it; if this is a copy, make it with plugship mirror, which carries signatures")
 	case scope == Request && len(strangers) > 0:
 		lines = append(lines, "and then name that signer, or none, in "+unmet.Source)
-	}
-	isOfProject := func(a Applied) bool { return a.Scope == Project }
-	if at := slices.IndexFunc(d.Rules, isOfProject); at >= 0 && unmet == nil {
-		lines = append(lines, d.Rules[at].String()+" would admit it, once you have run plugship sync there")
 	}
 	return lines
 }

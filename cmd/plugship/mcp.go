@@ -59,7 +59,8 @@ func (a *app) mcpRunCommand() *cobra.Command {
 		Short: "Start a stdio server, with a data folder that lasts",
 		Long: `Run passes on stdio, signals and the exit status. The server gets your
 environment, less the passwords and tokens that plugship itself reads. Files that
-an earlier run added to the plugin's folder are set aside, apart from logs and databases.`,
+an earlier run added to the plugin's folder are set aside, apart from logs and
+databases. While that run lasts, the server starts from a clean copy instead.`,
 		Example:           "  plugship mcp run reviewer search",
 		Args:              cobra.ExactArgs(2),
 		ValidArgsFunction: a.completePlugins,

@@ -62,12 +62,14 @@ func (a *app) showMirrored(all []*plugship.Mirrored, dryRun bool) {
 	var bytes int64
 	var releases int
 	for _, m := range all {
-		rows = append(rows, []string{m.Source, m.Destination, status(m.Status, dryRun), signedBy(m.Signers)})
+		trust := "-"
 		if m.Error == "" && m.Status != plugship.Skipped {
+			trust = signedBy(m.Signers)
 			releases++
 			blobs += m.Blobs
 			bytes += m.Bytes
 		}
+		rows = append(rows, []string{m.Source, m.Destination, status(m.Status, dryRun), trust})
 	}
 	a.table("SOURCE DESTINATION STATUS TRUST", rows)
 	a.printf("%s%s, with %s (%s) that the destination lacked",

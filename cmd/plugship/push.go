@@ -166,7 +166,7 @@ func (a *app) notePushed(pushed *plugship.Pushed, dryRun bool) {
 		}
 		details = append(details, "as "+strings.Join(pushed.Tags, ", "), text.Size(pushed.Uploaded)+" "+uploaded)
 	}
-	if pushed.ReplacedExistingPlugin {
+	if pushed.ReplacedExistingPlugin && pushed.Status == plugship.Published {
 		details = append(details, "replacing an existing plugin")
 	}
 	repository, _, _ := strings.Cut(pushed.Reference, "@sha256:")

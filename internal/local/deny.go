@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/plugship/plugship/internal/notice"
 	"github.com/plugship/plugship/internal/parallel"
 	"github.com/plugship/plugship/internal/release"
+	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/ref"
 	"github.com/plugship/plugship/verify"
 )
@@ -43,6 +45,7 @@ func Denials(ctx context.Context, job *release.Job, what, issuer string) ([]Deni
 	if err != nil || q.Kind == ref.ByPath {
 		return nil, nothingToDeny(what)
 	}
+	q.Prereleases = true
 	denied := cachedDigests(q, entries)
 	if d := cmp.Or(q.Digest, q.Reference.Digest); d != "" {
 		denied.add(d, "")
@@ -61,14 +64,14 @@ func nothingToDeny(what string) error {
 	return fault.Advise(
 		fault.New(fault.Usage, "%.300q is no plugin that has been pulled, and no reference, digest, key or identity, "+
 			"so denying it would block nothing", what),
-		"see what has been pulled, with its digests and signers: plugship list --json")
+		"write NAME@VERSION or a reference; to see what has been pulled, with its signers: plugship list --json")
 }
 
 // signerDenial reads a key or an identity. For text that is neither, isSigner is false.
 func signerDenial(ctx context.Context, what, issuer string, entries []cache.Entry) (_ verify.Denial, isSigner bool, err error) {
 	denial := verify.Denial{Issuer: issuer}
 	info, err := os.Stat(what)
-	isFile := err == nil && !info.IsDir()
+	isFile := err == nil && !info.IsDir() && !strings.EqualFold(filepath.Ext(what), ".tar")
 	isWebAddress := strings.HasPrefix(what, "https://") || strings.HasPrefix(what, "http://")
 	switch {
 	case verify.LooksLikeFingerprint(what):
@@ -151,6 +154,10 @@ func (all digestDenials) withSource(ctx context.Context, job *release.Job, r ref
 	if err == nil && len(published)+len(all) == 0 {
 		err = fault.New(fault.NotFound, "%s has no version that fits", r)
 	}
+	if errors.Is(err, fault.NotFound) && r.IsBare() && len(all) == 0 {
+		return nil, fault.Advise(job.About(r, err),
+			"to keep out all that is under a prefix: plugship trust add %s --reject", text.Word(r.Name()))
+	}
 	if err != nil && len(all) == 0 {
 		return nil, job.About(r, err)
 	}
@@ -180,7 +187,9 @@ func publishedDigests(ctx context.Context, job *release.Job, r ref.Reference) ([
 		tags = slices.DeleteFunc(tags, ref.IsAttachmentTag)
 	}
 	if r.Range != "" {
-		tags = ref.Versions(tags, r.Range)
+		tags = slices.DeleteFunc(tags, func(tag string) bool {
+			return !ref.IsMinorTag(tag) && !ref.Covers(ref.TagVersion(tag), r.Range)
+		})
 	}
 	published, errs := parallel.Map(ctx, parallel.Blobs, tags, func(tag string) (ref.Reference, error) {
 		m, err := request.Source.Manifest(ctx, tag)
@@ -189,7 +198,7 @@ func publishedDigests(ctx context.Context, job *release.Job, r ref.Reference) ([
 		}
 		at := r.Tagged(tag)
 		// A tag such as 1.2 may hold a version that is outside the range.
-		if content, _ := m.Content(job.Limits); ref.Within(ref.Rank(tag, content.Version), r.Range) {
+		if content, _ := m.Content(job.Limits); ref.Covers(ref.Rank(tag, content.Version), r.Range) {
 			at.Digest = m.Digest
 		}
 		return at, nil

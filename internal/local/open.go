@@ -31,7 +31,8 @@ func UseFolder(path string, opts plugin.LoadOptions) (found *release.Located, do
 // Use is [Locate] for a caller who will run the plugin. The tree is not pruned until done is called.
 //
 // A server may write beside itself. What it wrote was not signed and might be loaded, so it is
-// set aside, and the next start is from the signed files alone.
+// set aside, and the next start is from the signed files alone. If that server is still
+// running it keeps its files, and the next one gets a copy of the signed ones.
 func Use(ctx context.Context, job *release.Job, q ref.Query) (found *release.Located, done func(), err error) {
 	found, err = Locate(ctx, job, q)
 	if damage, isDamaged := errors.AsType[*cache.DamageError](err); isDamaged && damage.OnlyAdded() {
@@ -47,6 +48,11 @@ func Use(ctx context.Context, job *release.Job, q ref.Query) (found *release.Loc
 func tidyAndLocate(ctx context.Context, job *release.Job, q ref.Query, damage *cache.DamageError, refusal error) (
 	*release.Located, error,
 ) {
+	if job.Cache.InUse(damage.Key) {
+		copying := *job
+		copying.CleanCopies = true
+		return Locate(ctx, &copying, q)
+	}
 	w, err := job.Cache.Begin(ctx)
 	if err != nil {
 		return nil, errors.Join(refusal, err)

@@ -33,7 +33,7 @@ func Prune(ctx context.Context, m release.Machine, keep time.Duration, dryRun bo
 	var dropped []cache.Entry
 	var notes []string
 	if unreadable == nil {
-		isInUse := func(entry cache.Entry) bool { return pruner.InUse(entry.Release) }
+		isInUse := func(entry cache.Entry) bool { return m.Cache.InUse(entry.TreeKey()) }
 		dropped, notes = choosePruned(pruner.Entries(), projects, time.Now().Add(-keep), isInUse)
 	} else {
 		notes = []string{fmt.Sprintf("no release is pruned, since a record that cannot be read may need any: %s", fault.OneLine(unreadable))}
@@ -120,13 +120,25 @@ func Evict(ctx context.Context, m release.Machine, queries []ref.Query, dryRun b
 	}
 	dropped := slices.DeleteFunc(entries, func(entry cache.Entry) bool { return !slices.ContainsFunc(queries, entry.Matches) })
 	for _, entry := range dropped {
-		if pruner.InUse(entry.Release) {
+		if m.Cache.InUse(entry.TreeKey()) {
 			return nil, fmt.Errorf("a server is running from %s, so nothing is removed; stop it first", describe(entry))
 		}
 	}
 	evicted, err := pruner.Evict(ctx, dropped, cache.EvictOptions{Forget: true, DryRun: dryRun})
-	if err == nil && pruner.Unreadable != nil {
-		evicted.Notes = []string{fmt.Sprintf("the files stay, since a record that cannot be read may need them: %s", fault.OneLine(pruner.Unreadable))}
+	if err != nil {
+		return nil, err
 	}
-	return evicted, err
+	for _, checkout := range pruner.Checkouts {
+		for _, entry := range dropped {
+			if slices.Contains(checkout.Locked, entry.Digest) {
+				evicted.Notes = append(evicted.Notes,
+					fmt.Sprintf("%s locks %s, and needs a sync to get it back", checkout.Dir, describe(entry)))
+			}
+		}
+	}
+	if pruner.Unreadable != nil {
+		evicted.Notes = append(evicted.Notes,
+			"the files stay, since a record that cannot be read may need them: "+fault.OneLine(pruner.Unreadable))
+	}
+	return evicted, nil
 }

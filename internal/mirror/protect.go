@@ -38,7 +38,9 @@ func rulesOfOtherHosts(policy verify.Policy, source ref.Reference) []verify.Appl
 		for _, rule := range policy.Naming(ref.Reference{Registry: host, Repository: source.Path()}) {
 			// A rule for a whole host covers every path. That is too much to ask of a reference
 			// that the user typed, but not of a name that a bundle gave itself.
-			if strings.Contains(rule.Rule.Prefix, "/") || source.Layout != "" {
+			coversIt := strings.Contains(rule.Rule.Prefix, "/") || source.Layout != ""
+			// Nothing is read under a name that is rejected, so there is nothing to protect.
+			if coversIt && rule.Rule.WantsSignature() {
 				rules = append(rules, rule)
 			}
 		}

@@ -87,6 +87,9 @@ func Reconcile(members []*Member, old *Lock, got []Outcome, allow Allow) (Change
 
 // lockFor gives a member's entry in the new lock.
 func lockFor(m *Member, got Outcome, allow Allow) (Locked, error) {
+	if errors.Is(got.Err, verify.ErrDenied) && m.isPinned() {
+		return Locked{}, fault.Advise(got.Err, "to move on from it: plugship update %s", text.Word(m.Locked.Name))
+	}
 	if got.Err != nil {
 		return Locked{}, got.Err
 	}
@@ -182,4 +185,20 @@ func grantData(previous settings.DataGrant, claim dataClaim) settings.DataGrant 
 		grant.Key = settings.SignerDataKey(claim.repository, claim.signers)
 	}
 	return grant
+}
+
+// inheritGrant finds the folder that the very same release has in some checkout. So
+// data follows a project that is renamed, and a second clone shares it with the first.
+func inheritGrant(approvals []settings.Approval, repository string, locked Locked, signers []verify.Identity) settings.DataGrant {
+	for _, approval := range approvals {
+		grant := approval.Data[ref.Canonical(repository)]
+		// An approval with releases and no grants gave each of them its repository's folder.
+		if approval.Data == nil {
+			grant = settings.DataGrant{Key: repository, Signers: locked.Signers}
+		}
+		if slices.Contains(approval.Digests, locked.Digest) && grant.Covers(signers) {
+			return grant
+		}
+	}
+	return settings.DataGrant{}
 }

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
+	"sync"
 
 	"github.com/opencontainers/go-digest"
 
@@ -59,9 +59,11 @@ type syncing struct {
 	allow  Allow
 	result *Synced
 
-	grants   map[string]settings.DataGrant
-	deployed []deploy.Plugin
-	pulls    []cache.Pull
+	grants map[string]settings.DataGrant
+	// approvals are those of every checkout, this one's first, and are read only if they are needed.
+	approvals func() []settings.Approval
+	deployed  []deploy.Plugin
+	pulls     []cache.Pull
 }
 
 // sync obtains every plugin, and only if all succeed changes the project's files.
@@ -71,6 +73,10 @@ func (w *Workspace) sync(ctx context.Context, allow Allow) (*Synced, error) {
 	s := &syncing{Workspace: w, allow: allow, result: &Synced{Project: w.project.Dir}}
 	s.grants = map[string]settings.DataGrant{}
 	maps.Copy(s.grants, w.approval.Data)
+	s.approvals = sync.OnceValue(func() []settings.Approval {
+		others, _ := w.job.Settings.Approvals()
+		return append([]settings.Approval{w.approval}, others...)
+	})
 
 	changes, failed, err := s.fill(ctx)
 	if err != nil {
@@ -246,13 +252,11 @@ func (s *syncing) dataKey(m *Member, r *release.Release) (string, error) {
 			claim.vouched = true
 		}
 	}
-	// An approval that has releases and no grants is from when each plugin had its repository's folder.
-	if s.approval.Data == nil && m.Locked != nil && slices.Contains(s.approval.Digests, m.Locked.Digest) {
-		claim.vouched = true
-	}
-
 	repository := ref.Canonical(own.Repository)
-	previous := s.approval.Data[repository]
+	previous, isGranted := s.approval.Data[repository]
+	if !isGranted && m.Locked != nil {
+		previous = inheritGrant(s.approvals(), own.Repository, *m.Locked, claim.signers)
+	}
 	grant := grantData(previous, claim)
 	if previous.Key != "" && grant.Key != previous.Key {
 		old, _ := s.job.Settings.DataDir(previous.Key)

@@ -75,7 +75,7 @@ func newPush(m release.Machine, session *remote.Session, p *plan.Plan, to ref.Re
 	if result.Tags, result.Version, err = chooseTags(to, version, opts.Tags); err != nil {
 		return nil, err
 	}
-	if to.Tag == "" && len(ref.Candidates(result.Tags, "")) == 0 {
+	if to.Tag == "" && len(ref.Candidates(result.Tags, "", nil)) == 0 {
 		result.Notes = append(result.Notes, fmt.Sprintf(
 			"%q is not a version such as 1.2.3, so it is pulled only by its tag, and never by a range or by default", version))
 	}

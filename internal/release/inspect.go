@@ -154,12 +154,12 @@ func (j *Job) Versions(ctx context.Context, r ref.Reference) ([]Version, error) 
 
 // defaultTag is the one that a pull would take, or none. It looks at a release only if the tags alone cannot tell.
 func (j *Job) defaultTag(ctx context.Context, request Request, tags []string) string {
-	candidates := ref.Candidates(tags, request.Ref.Range)
+	candidates := ref.Candidates(tags, request.Ref.Range, nil)
 	if request.Ref.IsExact() || len(candidates) == 0 {
 		return request.Ref.Tag
 	}
 	hasDenials := slices.ContainsFunc(j.Policy, func(level verify.Level) bool { return len(level.Denials) > 0 })
-	if !hasDenials && ref.TagVersion(candidates[0]) != "" {
+	if !hasDenials && len(ref.Undecided(tags, request.Ref.Range)) == 0 {
 		return candidates[0]
 	}
 	request.Demand = request.Demand.OrUnsigned()

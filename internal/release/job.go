@@ -33,6 +33,8 @@ type Job struct {
 	settings.Trust
 	Names   *cache.View
 	Session *remote.Session
+	// CleanCopies makes [Job.Recall] hand out a copy of a tree's own files, and not the tree.
+	CleanCopies bool
 
 	root      verify.RootOptions
 	trustRoot verify.RootSource

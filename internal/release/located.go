@@ -71,5 +71,9 @@ func installedAs(repository string, record cache.Release, tree *cache.Installed)
 func (r *Release) Located() *Located {
 	found := installedAs(r.Request.Ref.Name(), r.record(), r.Tree)
 	found.Notes = r.Notes
+	if r.Request.history().WasDamaged {
+		found.Notes = append(found.Notes, "the cache's record of "+found.Repository+
+			" was damaged, so a step back is noticed only from the releases that were still in the cache")
+	}
 	return found
 }

@@ -37,7 +37,11 @@ func (j *Job) Recall(ctx context.Context, entry cache.Entry) (*Located, *artifac
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", subject, err)
 	}
-	tree, err := j.Cache.Tree(entry.TreeKey())
+	open := j.Cache.Tree
+	if j.CleanCopies {
+		open = j.Cache.CleanCopy
+	}
+	tree, err := open(entry.TreeKey())
 	if errors.Is(err, fault.Tampered) {
 		return nil, nil, fault.Advise(err, "to restore it and keep the changes aside, run plugship sync in its project, or: %s",
 			restoreCommand(entry, demand))

@@ -9,10 +9,12 @@ import (
 	"strings"
 
 	"github.com/opencontainers/go-digest"
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/plugship/plugship/artifact"
 	"github.com/plugship/plugship/cache"
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/parallel"
 	"github.com/plugship/plugship/internal/remote"
 	"github.com/plugship/plugship/ref"
 	"github.com/plugship/plugship/verify"
@@ -143,6 +145,9 @@ func choose(ctx context.Context, request Request, try func(tag string) (*Release
 			first, firstErr = release, err
 		}
 	}
+	if len(notes) > 1 && len(notes) == len(tags) {
+		firstErr = fmt.Errorf("every release that fits is denied; the newest: %w", firstErr)
+	}
 	return first, firstErr
 }
 
@@ -158,7 +163,11 @@ func Candidates(ctx context.Context, request Request) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if candidates := ref.Candidates(tags, request.Ref.Range); len(candidates) > 0 {
+	held, err := versionsHeld(ctx, request.Source, ref.Undecided(tags, request.Ref.Range))
+	if err != nil {
+		return nil, err
+	}
+	if candidates := ref.Candidates(tags, request.Ref.Range, held); len(candidates) > 0 {
 		return candidates, nil
 	}
 	shown := ref.Versions(tags, "")
@@ -167,4 +176,19 @@ func Candidates(ctx context.Context, request Request) ([]string, error) {
 	}
 	return nil, fault.New(fault.NotFound, "%s has no version that fits; name a tag\n  it has: %s",
 		request.Ref, cmp.Or(strings.Join(shown[:min(len(shown), 10)], ", "), "none"))
+}
+
+// versionsHeld reads what the manifests under some tags claim. That only orders the candidates, and Accept checks it.
+func versionsHeld(ctx context.Context, source remote.Source, tags []string) (map[string]string, error) {
+	tags = tags[:min(len(tags), maxPassedOver)]
+	manifests, errs := parallel.Map(ctx, parallel.Blobs, tags, func(tag string) (*artifact.Manifest, error) {
+		return remote.Lookup(ctx, source, tag)
+	})
+	held := map[string]string{}
+	for i, m := range manifests {
+		if m != nil {
+			held[tags[i]] = m.Annotations[oci.AnnotationVersion]
+		}
+	}
+	return held, parallel.First(errs)
 }
