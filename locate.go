@@ -59,7 +59,7 @@ func (c *Client) Use(ctx context.Context, query string, opts plugin.LoadOptions)
 		return nil, nil, err
 	}
 	if q.Kind == ref.ByPath {
-		return local.UseFolder(query, opts)
+		return local.UseFolder(c.machine.Cache, query, opts)
 	}
 	found, err = withJob(ctx, c, func(ctx context.Context, job *release.Job) (found *Located, err error) {
 		found, done, err = local.Use(ctx, job, q)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -143,4 +144,16 @@ func listedSignatures(t *testing.T, reference string) (digests []digest.Digest) 
 		digests = append(digests, entry.Digest)
 	}
 	return digests
+}
+
+func TestALoginThatMayNotListTagsStillMirrorsAVersion(t *testing.T) {
+	registry, client := newProxy(t, false), newClient(t, plugship.Options{})
+	key, _ := newKey(t)
+	push(t, client, testplugin.New(t, "tool", "1.0.0", 1, 10), registry.host+"/tool", key)
+	registry.inject(on("GET", "/tags/list", refusing(403, "DENIED", "no listing")))
+	bundle := filepath.Join(t.TempDir(), "bundle.tar")
+	mirrored, err := client.Mirror(t.Context(), []string{registry.host + "/tool:1.0.0"}, bundle, plugship.MirrorOptions{})
+	if err != nil || mirrored[0].Attachments != 1 {
+		t.Fatalf("got %+v, %v", mirrored, err)
+	}
 }

@@ -20,6 +20,8 @@ type Record struct {
 	Releases   []Release     `json:"releases"`          // the latest last
 	// Tags outlive pruning, so that a step back is still noticed.
 	Tags map[string]Tag `json:"tags"`
+	// Former is what moving tags stood for before, since a release with no version, or a denied one, may lie between.
+	Former []Held `json:"former,omitempty"`
 	// Salvaged stands in for the tags that a damaged record lost: any of them may have held any of these.
 	// One with no version could have had any.
 	Salvaged []Tag `json:"salvaged,omitempty"`
@@ -34,6 +36,21 @@ type Record struct {
 type Tag struct {
 	Digest  digest.Digest `json:"digest"`
 	Version string        `json:"version,omitempty"`
+}
+
+// Held is a release that a tag has stood for.
+type Held struct {
+	Name string `json:"tag"`
+	Tag
+}
+
+// Held gives all that each tag has stood for.
+func (r *Record) Held() []Held {
+	all := slices.Clone(r.Former)
+	for name, tag := range r.Tags {
+		all = append(all, Held{name, tag})
+	}
+	return all
 }
 
 // A Release is one cached tree of a repository.
@@ -145,9 +162,9 @@ type Pull struct {
 	Release    Release
 	// Current makes it what the repository's bare name stands for.
 	Current bool
-	// Tags are remembered, and the tags in Forget are not any more.
+	// Tags are remembered, and what is in Forget is not any more.
 	Tags           map[string]Tag
-	Forget         []string
+	Forget         []Held
 	ForgetSalvaged bool
 }
 
@@ -165,10 +182,20 @@ func (r *Record) apply(pull Pull, now time.Time) {
 	if pull.Current {
 		r.Current = release.Digest
 	}
-	for _, tag := range pull.Forget {
-		delete(r.Tags, tag)
+	r.Retag(pull)
+}
+
+// Retag is the part of a pull that changes the memory of versions.
+func (r *Record) Retag(pull Pull) {
+	isForgotten := func(held Held) bool { return slices.Contains(pull.Forget, held) }
+	r.Former = slices.DeleteFunc(r.Former, isForgotten)
+	maps.DeleteFunc(r.Tags, func(name string, tag Tag) bool { return isForgotten(Held{name, tag}) })
+	for name, tag := range pull.Tags {
+		if old := r.Tags[name]; old.Version != "" && old != tag {
+			r.Former = union(r.Former, []Held{{name, old}})
+		}
+		r.Tags[name] = tag
 	}
-	maps.Copy(r.Tags, pull.Tags)
 	if pull.ForgetSalvaged {
 		r.Salvaged = nil
 	}
@@ -179,6 +206,7 @@ func (r *Record) isEmpty() bool { return len(r.Releases) == 0 && len(r.Tags) == 
 func (r *Record) clone() *Record {
 	clone := *r
 	clone.Releases = slices.Clone(r.Releases)
+	clone.Former = slices.Clone(r.Former)
 	clone.Tags = map[string]Tag{}
 	maps.Copy(clone.Tags, r.Tags)
 	return &clone

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/opencontainers/go-digest"
@@ -17,6 +18,7 @@ import (
 	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/lock"
+	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/internal/stray"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plugin"
@@ -157,7 +159,7 @@ func (inv *inventory) walk() (found findings, seen []bool, err error) {
 		switch {
 		case listed:
 			seen[at] = true
-		case signed.IsInstalled(name):
+		case signed.IsInstalled(name, path):
 			found.output = append(found.output, name)
 		case entry.IsDir():
 			return nil
@@ -184,13 +186,22 @@ func (f *findings) addStray(name string, kind stray.Kind) {
 	}
 }
 
-// dropBytecode counts as damage whatever it cannot delete.
+// dropBytecode counts as damage whatever it cannot delete, unless the plugin could not have written it either.
 func (f *findings) dropBytecode(root string) {
 	for _, name := range f.bytecode {
-		if err := os.Remove(inTree(root, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		err := os.Remove(inTree(root, name))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !isSealed(root, err) {
 			f.damage = append(f.damage, Damage{name, plugin.Added})
 		}
 	}
+}
+
+// isSealed reports a tree that is on a read-only disk or is another user's, as in a container image.
+// Whoever wrote bytecode there could have rewritten the inventory just as well.
+func isSealed(root string, removal error) bool {
+	info, err := os.Stat(root)
+	isAnothers := err == nil && !portable.IsOurs(info)
+	return errors.Is(removal, syscall.EROFS) || (errors.Is(removal, fs.ErrPermission) && isAnothers)
 }
 
 func (f *findings) err(key digest.Digest, inv *inventory) error {
@@ -228,6 +239,16 @@ func move(from, to string) error {
 		return err
 	}
 	return atomicfile.Rename(from, to)
+}
+
+// Use keeps the tree at dir from being pruned, as [lock.Use] says. Any other folder is
+// left alone, since it may be a checkout, whose own lock a server would then hold up.
+func (c *Cache) Use(dir string) (done func(), err error) {
+	trees, _ := portable.Resolve(c.path("trees"))
+	if resolved, _ := portable.Resolve(dir); !portable.Inside(trees, resolved) {
+		return func() {}, nil
+	}
+	return lock.Use(dir)
 }
 
 // InUse reports a tree that a running server was started from.

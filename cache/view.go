@@ -125,10 +125,11 @@ func join(machine, own *Record) *Record {
 	if ownCurrent, has := own.Release(own.Current); has && ownCurrent.Pulled.After(machineCurrent.Pulled) {
 		joined.Current = own.Current
 	}
+	joined.Former = append(joined.Former, own.Former...)
 	// The higher version stays, so that a checkout never hides a step back from the machine's memory.
 	for name, tag := range own.Tags {
 		if !ref.Older(tag.Version, joined.Tags[name].Version) {
-			joined.Tags[name] = tag
+			joined.Retag(Pull{Tags: map[string]Tag{name: tag}})
 		}
 	}
 	return joined

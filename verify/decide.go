@@ -116,21 +116,23 @@ func (d Demand) meet(applied Applied, t tally) []Decision {
 	return decisions
 }
 
-// isVouchedFor reports an accepted signature that outweighs a denied one. One that was
-// verified only because a rule that may just tighten names its signer does not.
-func (d Demand) isVouchedFor(t tally) bool {
-	return slices.ContainsFunc(t.accepted, func(s Statement) bool {
-		namedByHint := false
+// isVouchedFor reports an accepted signature that outweighs a denied one.
+func (d Demand) isVouchedFor(t tally) bool { return len(d.Vouched(t.accepted)) > 0 }
+
+// Vouched leaves out the signatures that were verified only because a rule that may just tighten names their signer.
+func (d Demand) Vouched(accepted []Statement) []Statement {
+	return slices.DeleteFunc(slices.Clone(accepted), func(s Statement) bool {
+		isOnlyHinted := false
 		for _, applied := range d.Rules {
 			if !applied.Rule.Trusts(s.Signer) {
 				continue
 			}
 			if !applied.OnlyTightens {
-				return true
+				return false
 			}
-			namedByHint = true
+			isOnlyHinted = true
 		}
-		return !namedByHint
+		return isOnlyHinted
 	})
 }
 

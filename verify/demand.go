@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -98,6 +99,14 @@ func (d Demand) Screen(digests ...digest.Digest) error {
 		}
 	}
 	return nil
+}
+
+// Withdraws reports a release that is denied at a level which the user has vouched for.
+// Only such a denial may excuse something, such as a step back to an older release.
+func (d Demand) Withdraws(e Evidence) bool {
+	d.policy = slices.DeleteFunc(slices.Clone(d.policy), func(l Level) bool { return l.OnlyTightens })
+	_, err := d.OrUnsigned().Decide(e)
+	return errors.Is(err, ErrDenied)
 }
 
 // DeniesSigners reports whether it matters who signed, even where unsigned is enough.

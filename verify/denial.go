@@ -56,7 +56,10 @@ func (d Denial) Blocks(id Identity) bool {
 }
 
 // IsMistaken reports a denial of an identity that no certificate can have, such as a plugin's name. It blocks nothing.
-func (d Denial) IsMistaken() bool { return d.Identity != "" && !CanBeIdentity(d.Identity) }
+// One with an issuer was written with care, and a private issuer may certify any name.
+func (d Denial) IsMistaken() bool {
+	return d.Identity != "" && d.Issuer == "" && !CanBeIdentity(d.Identity)
+}
 
 // Sigstore certifies an e-mail address, or a user name in the form USER!DOMAIN.
 var addressForm = lazy.Regexp(`^[^\s@/]+[@!]([\pL\d-]+\.)+\pL[\pL\d-]*$`)

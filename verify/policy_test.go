@@ -126,7 +126,7 @@ func TestNaming(t *testing.T) {
 		"oci:/srv/store//ghcr.io/acme/x": "ghcr.io/acme",
 		"ghcr.io/acme/lab/x":             "",
 		"ghcr.io/other/x":                "",
-		"quay.io/x":                      "",
+		"quay.io/x":                      "quay.io",
 	} {
 		if got := prefixesOf(policy.Naming(must.Get(ref.Parse(reference)))); got != want {
 			t.Errorf("%s: got %q, want %q", reference, got, want)

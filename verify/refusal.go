@@ -84,6 +84,10 @@ func (d Demand) remedies(t tally, strangers []Identity, unmet *Applied) []string
 	if unmet != nil && unmet.Rule.WantsSignature() {
 		scope = unmet.Scope
 	}
+	// A lock has only a key's fingerprint, and the key is worked out from the signature only for P-256.
+	if unmet != nil && unmet.OnlyTightens && slices.ContainsFunc(t.strangers, unmet.Rule.Trusts) {
+		return []string{"that signer's public key is needed to check it: add --key PUBLIC_KEY_FILE"}
+	}
 	var lines []string
 	for _, id := range strangers {
 		lines = append(lines, "to trust it: "+d.trustCommand(scope)+" "+id.Flags())

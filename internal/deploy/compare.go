@@ -57,7 +57,7 @@ func compare(dir string, own *owned, want folder) (work, error) {
 		}
 		name := filepath.ToSlash(path[len(dir)+1:])
 		if entry.IsDir() {
-			return c.visitFolder(name)
+			return c.visitFolder(name, path)
 		}
 		c.visitFile(name, path, entry)
 		return nil
@@ -67,9 +67,9 @@ func compare(dir string, own *owned, want folder) (work, error) {
 }
 
 // visitFolder returns [filepath.SkipDir] for a folder that is dealt with as a whole.
-func (c *comparison) visitFolder(name string) error {
+func (c *comparison) visitFolder(name, path string) error {
 	_, isInTheWay := c.want.files[name]
-	if !isInTheWay && !c.signed.IsInstalled(name) {
+	if !isInTheWay && !c.signed.IsInstalled(name, path) {
 		return nil
 	}
 	if holds(c.own.Files, name) {

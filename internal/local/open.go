@@ -7,7 +7,6 @@ import (
 
 	"github.com/plugship/plugship/cache"
 	"github.com/plugship/plugship/internal/fault"
-	"github.com/plugship/plugship/internal/lock"
 	"github.com/plugship/plugship/internal/release"
 	"github.com/plugship/plugship/plugin"
 	"github.com/plugship/plugship/ref"
@@ -20,11 +19,11 @@ func Folder(path string, opts plugin.LoadOptions) (*release.Located, error) {
 }
 
 // UseFolder is [Folder] for a caller who will run the plugin. The path may be that of a cached tree.
-func UseFolder(path string, opts plugin.LoadOptions) (found *release.Located, done func(), err error) {
+func UseFolder(c *cache.Cache, path string, opts plugin.LoadOptions) (found *release.Located, done func(), err error) {
 	if found, err = Folder(path, opts); err != nil {
 		return nil, nil, err
 	}
-	done, err = lock.Use(found.Root)
+	done, err = c.Use(found.Root)
 	return found, done, err
 }
 
@@ -41,7 +40,7 @@ func Use(ctx context.Context, job *release.Job, q ref.Query) (found *release.Loc
 	if err != nil {
 		return nil, nil, err
 	}
-	done, err = lock.Use(found.Root)
+	done, err = job.Cache.Use(found.Root)
 	return found, done, err
 }
 

@@ -172,16 +172,34 @@ func (c *copying) mayMove(ctx context.Context, destination remote.Source, held *
 		isFromLock:    c.request.Ref.Digest != "",
 		mayGoBackward: c.run.opts.AllowDowngrade,
 	}
-	// What is there need not be a plugin, and if it is denied the tag may well go back.
-	there := release.Request{Ref: c.to.At(held.Digest), Demand: c.run.job.Policy.Denials().OrUnsigned(), Source: known{destination, held}, Fresh: true}
-	if at, err := c.run.job.Resolve(ctx, there, c.to.Tag); err == nil {
-		m.fromRank = c.run.job.StatedRank(at)
+	var err error
+	if m.fromRank, err = c.rankHeld(ctx, destination, held); err != nil {
+		return false, err
 	}
 	moves, note, err := m.decide()
 	if note != "" {
 		c.result.Notes = append(c.result.Notes, note)
 	}
 	return moves, err
+}
+
+// rankHeld is the version that a tag may not go back from. It is empty for what is no plugin, or is denied by the user.
+func (c *copying) rankHeld(ctx context.Context, destination remote.Source, held *artifact.Manifest) (string, error) {
+	at, err := c.run.job.Resolve(ctx, release.Request{
+		Ref:    c.to.At(held.Digest),
+		Demand: c.run.job.Policy.Without(verify.Project).Denials().OrUnsigned(),
+		Source: known{destination, held},
+		Fresh:  true,
+	}, c.to.Tag)
+	_, noChild := held.Child()
+	isCollection := held.IsIndex() && noChild != nil
+	switch {
+	case at != nil:
+		return c.run.job.StatedRank(at), nil
+	case errors.Is(err, verify.ErrDenied), errors.Is(err, fault.NotFound), isCollection:
+		return "", nil
+	}
+	return "", err
 }
 
 // known answers for one manifest itself. In a dry run, the destination has not been given it.

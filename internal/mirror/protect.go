@@ -26,7 +26,8 @@ func protections(policy verify.Policy, own verify.Demand, source, prefix, landin
 // speaksFor reports whether the user has said anything of this source in particular, or wants it signed.
 func speaksFor(own verify.Demand) bool {
 	return slices.ContainsFunc(own.Rules, func(applied verify.Applied) bool {
-		return !applied.OnlyTightens && (applied.Rule.WantsSignature() || applied.Rule.Prefix != verify.Everything)
+		isUsersOwn := !applied.OnlyTightens && applied.Scope != verify.Project
+		return isUsersOwn && (applied.Rule.WantsSignature() || applied.Rule.Prefix != verify.Everything)
 	})
 }
 

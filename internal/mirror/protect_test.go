@@ -56,6 +56,9 @@ func TestProtections(t *testing.T) {
 		"a catch-all exception is no word": {user(signed(acme), unsigned("*")), lookalike, inside, acme},
 		"nor is a name a bundle borrows":   {user(signed(acme), unsigned("quay.io")), bundled, inside, acme},
 		"nor is a checkout's rule":         {withCheckout(user(signed(acme)), signed("quay.io")), lookalike, inside, acme},
+		"nor a synced one's": {
+			append(user(signed(acme)), verify.Level{Scope: verify.Project, Rules: []verify.Rule{unsigned("quay.io")}}), lookalike, inside, acme,
+		},
 		"a checkout's rule hides no other": {withCheckout(user(signed(acme)), unsigned(acme)), lookalike, inside, acme},
 	} {
 		source, to := must.Get(ref.Parse(c.source)), must.Get(ref.ParsePrefix(c.to))

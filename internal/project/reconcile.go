@@ -166,25 +166,34 @@ func checkSignerChange(m *Member, next Locked, allow Allow) error {
 type dataClaim struct {
 	repository string
 	signers    []verify.Identity
-	// vouched is set if the user has accepted those signers for the repository, and not only the checkout.
+	// vouched is set if the user has accepted such a release of the repository, and not only the checkout.
 	vouched bool
+	// trusted are the signers by whom the user has accepted it, and none if the user takes it unsigned.
+	trusted []verify.Identity
 	// asked is set if the user has just asked for those signers, in place of any earlier ones.
 	asked bool
 }
 
-// grantData keeps a plugin's folder from one release to the next. A checkout that
-// changes the signer by itself does not hand the old signer's data to the new one.
+// grantData keeps a plugin's folder from one release to the next. A checkout that changes the signer by itself
+// does not hand the old signer's data to the new one. Nor does it by having both sign one release in between.
 func grantData(previous settings.DataGrant, claim dataClaim) settings.DataGrant {
-	grant := settings.DataGrant{Signers: claim.signers}
+	hasFolder := previous.Key != ""
+	wasForAnyone := len(previous.Signers) == 0
 	switch {
-	case previous.Covers(claim.signers), previous.Key != "" && claim.asked:
-		grant.Key = previous.Key
+	case hasFolder && (claim.asked || wasForAnyone):
+		return settings.DataGrant{Key: previous.Key, Signers: claim.signers}
+	case previous.Covers(claim.signers):
+		for _, id := range claim.trusted {
+			if !previous.Covers([]verify.Identity{id}) {
+				previous.Signers = append(slices.Clip(previous.Signers), id)
+			}
+		}
+		return previous
 	case claim.vouched:
-		grant.Key = claim.repository
-	default:
-		grant.Key = settings.SignerDataKey(claim.repository, claim.signers)
+		return settings.DataGrant{Key: claim.repository, Signers: claim.trusted}
 	}
-	return grant
+	first := claim.signers[:min(len(claim.signers), 1)]
+	return settings.DataGrant{Key: settings.SignerDataKey(claim.repository, first), Signers: first}
 }
 
 // inheritGrant finds the folder that the very same release has in some checkout. So

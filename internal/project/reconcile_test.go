@@ -354,12 +354,36 @@ func TestWhoGetsADataFolder(t *testing.T) {
 		"it changes to one the user trusts": {toAlice, dataClaim{signers: ids{bob}, vouched: true}, repository},
 	} {
 		c.claim.repository = repository
-		if got := grantData(c.previous, c.claim); got.Key != c.want || !slices.Equal(got.Signers, c.claim.signers) {
+		if c.claim.vouched {
+			c.claim.trusted = c.claim.signers
+		}
+		if got := grantData(c.previous, c.claim); got.Key != c.want || !got.Covers(c.claim.signers) {
 			t.Errorf("%s: got %+v, want %q", name, got, c.want)
 		}
 	}
 	keys := []string{repository, bobsOwn, nobodys, settings.SignerDataKey(repository, ids{alice}), settings.SignerDataKey(prefix+"x", ids{bob})}
 	if distinct := slices.Compact(slices.Sorted(slices.Values(keys))); len(distinct) != len(keys) {
 		t.Errorf("some of %q share a folder", keys)
+	}
+}
+
+func TestSigningAlongEarnsNoDataFolder(t *testing.T) {
+	type ids = []verify.Identity
+	toAlice := settings.DataGrant{Key: "alice's", Signers: ids{alice}}
+	for name, c := range map[string]struct {
+		previous settings.DataGrant
+		trusted  ids
+		keeps    bool
+	}{
+		"beside the user's signer":     {trusted: ids{alice}},
+		"beside the checkout's signer": {},
+		"beside the earlier signer":    {previous: toAlice},
+		"with the user's trust":        {previous: toAlice, trusted: ids{bob}, keeps: true},
+	} {
+		both := grantData(c.previous, dataClaim{repository: "r", signers: ids{alice, bob}, trusted: c.trusted, vouched: c.trusted != nil})
+		alone := grantData(both, dataClaim{repository: "r", signers: ids{bob}})
+		if (alone.Key == both.Key) != c.keeps {
+			t.Errorf("%s: the folder %q became %q", name, both.Key, alone.Key)
+		}
 	}
 }

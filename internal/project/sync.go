@@ -227,9 +227,7 @@ func (s *syncing) use(ctx context.Context, writer *cache.Writer, m *Member, r *r
 	if err != nil {
 		return err
 	}
-	pull := r.Pull()
-	pull.Current = true
-	s.pulls = append(s.pulls, pull)
+	s.pulls = append(s.pulls, r.Pull())
 	s.result.Plugins = append(s.result.Plugins, synced)
 	s.deployed = append(s.deployed, deploy.Plugin{Name: synced.Name, Digest: synced.Digest, Tree: r.Tree.Tree, DataDir: dataDir})
 	return nil
@@ -246,10 +244,11 @@ func (s *syncing) dataKey(m *Member, r *release.Release) (string, error) {
 	}
 	claim := dataClaim{repository: own.Repository, asked: m.SignerNamed || s.allow.SignerChange}
 	claim.signers = append(claim.signers, r.Signers()...)
-	_, claim.vouched = r.OwnSigners()
+	claim.trusted, claim.vouched = r.OwnSigners()
 	for _, pulled := range own.Releases {
-		if (settings.DataGrant{Key: own.Repository, Signers: pulled.Signers}).Covers(claim.signers) {
-			claim.vouched = true
+		// What the user pulled has the repository's folder already, and so have its signers.
+		if !claim.vouched && (settings.DataGrant{Key: own.Repository, Signers: pulled.Signers}).Covers(claim.signers) {
+			claim.trusted, claim.vouched = pulled.Signers, true
 		}
 	}
 	repository := ref.Canonical(own.Repository)

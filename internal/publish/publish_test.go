@@ -46,6 +46,7 @@ func TestExcludes(t *testing.T) {
 		"work/plugins/team":     true,
 
 		"raft":               false,
+		"./draft":            false,
 		"intern":             false,
 		"internal/draft":     false,
 		"team/draft":         false,

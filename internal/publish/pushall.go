@@ -53,9 +53,10 @@ func PlanAll(ctx context.Context, dir string, exclude []string, opts plan.Option
 
 // excludes matches a folder or any of its parents, written from dir or as it was found.
 func excludes(pattern, dir, root string) bool {
-	pattern = filepath.ToSlash(filepath.Clean(pattern))
 	// As in an ignore file, a lone name matches at any depth.
-	if !strings.Contains(pattern, "/") {
+	isLoneName := !strings.Contains(strings.TrimRight(filepath.ToSlash(pattern), "/"), "/")
+	pattern = filepath.ToSlash(filepath.Clean(pattern))
+	if isLoneName {
 		pattern = "**/" + pattern
 	}
 	matches := func(path string) bool { return doublestar.MatchUnvalidated(pattern+"/**", filepath.ToSlash(path)) }

@@ -43,7 +43,8 @@ func (w *Writer) sign(ctx context.Context, r Release) (signature newSignature, e
 		}
 		return err
 	})
-	return signature, group.Wait()
+	err = group.Wait()
+	return signature, err
 }
 
 // ownSignature gives the manifest in which the key has made that claim before, or nothing.

@@ -16,7 +16,11 @@ import (
 
 // chooseTags gives a push's tags, the version first. A plugin with no version takes that of its first version tag.
 func chooseTags(to ref.Reference, version string, more []string) (tags []string, _ string, err error) {
-	for _, tag := range slices.Concat([]string{cmp.Or(to.Tag, version, ref.Latest)}, more) {
+	asked := slices.Concat([]string{cmp.Or(to.Tag, version, ref.Latest)}, more)
+	for _, tag := range asked {
+		version = cmp.Or(version, ref.TagVersion(ref.VersionTag(tag)))
+	}
+	for _, tag := range asked {
 		tag = ref.VersionTag(tag)
 		if err := checkTag(tag); err != nil {
 			return nil, "", fault.New(fault.Usage, "%s: %w; name another", to, err)
@@ -28,7 +32,6 @@ func chooseTags(to ref.Reference, version string, more []string) (tags []string,
 		if !slices.Contains(tags, tag) {
 			tags = append(tags, tag)
 		}
-		version = cmp.Or(version, ref.TagVersion(tag))
 	}
 	return tags, version, nil
 }
@@ -63,16 +66,13 @@ func (s tagState) isFixed(version string) bool {
 
 // counterpart gives the manifest that is published as this release already, if it is not the one that was packed.
 func counterpart(states []tagState, version string, packed digest.Digest) *artifact.Manifest {
-	for i, s := range states {
-		if s.held == nil || (i > 0 && !s.isFixed(version)) {
-			continue
-		}
-		if s.held.Digest == packed {
-			return nil
-		}
-		return s.held
+	// A fixed tag cannot move, so what it holds comes before what the first tag holds.
+	at := slices.IndexFunc(states, func(s tagState) bool { return s.held != nil && s.isFixed(version) })
+	held := states[max(at, 0)].held
+	if held == nil || held.Digest == packed {
+		return nil
 	}
-	return nil
+	return held
 }
 
 // A tagPlan is how the tags get to a release.

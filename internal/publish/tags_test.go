@@ -43,12 +43,13 @@ func TestChooseTags(t *testing.T) {
 		to, version, more string
 		isUsage           bool
 	}{
-		"another version":          {":2.0.0", "1.2.0", "", false},
-		"another minor version":    {"", "1.2.0", "1.3", false},
-		"two versions by tag":      {":1.0.0", "", "2.0.0", false},
-		"what is no tag":           {"", "1.2.0", "a/b", true},
-		"a version that is no tag": {"", "first draft", "", true},
-		"a tag for signatures":     {"", "1.2.0", ref.SignatureTag(digest.FromString("")), true},
+		"another version":                    {":2.0.0", "1.2.0", "", false},
+		"another minor version":              {"", "1.2.0", "1.3", false},
+		"two versions by tag":                {":1.0.0", "", "2.0.0", false},
+		"a minor tag before another version": {":1.2", "", "2.0.0", false},
+		"what is no tag":                     {"", "1.2.0", "a/b", true},
+		"a version that is no tag":           {"", "first draft", "", true},
+		"a tag for signatures":               {"", "1.2.0", ref.SignatureTag(digest.FromString("")), true},
 	} {
 		tags, _, err := chooseTags(reviewer(c.to), c.version, strings.Fields(c.more))
 		if err == nil || errors.Is(err, fault.Usage) != c.isUsage {
@@ -74,6 +75,7 @@ func TestCounterpart(t *testing.T) {
 		"another has the version":       {[]tagState{{"1.2.0", rival}, {"latest", ours}}, rival},
 		"another has the only tag":      {[]tagState{{"latest", rival}}, rival},
 		"another has a further version": {[]tagState{{"edge", nil}, {"latest", older}, {"1.2.0", rival}}, rival},
+		"ours has a further version":    {[]tagState{{"latest", rival}, {"1.2.0", ours}}, nil},
 		"a further tag just moves":      {[]tagState{{"1.2.0", nil}, {"latest", older}}, nil},
 	} {
 		if got := counterpart(c.states, "1.2.0", ours.Digest); got != c.want {

@@ -1,7 +1,9 @@
 package publish
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/plugship/plugship/internal/fault"
@@ -38,7 +40,8 @@ func vet(request release.Request, s subject) error {
 
 func vetTag(s subject) error {
 	if !s.labels.AgreeWith(s.tag) {
-		return fault.New(fault.Untrusted, "tag %s holds version %q, so the tag was moved", s.tag, s.labels.Version)
+		return fault.New(fault.Untrusted, "tag %s holds version %q, so the tag was moved",
+			s.tag, cmp.Or(s.labels.Version, s.labels.ImageTag))
 	}
 	return nil
 }
@@ -53,7 +56,13 @@ func vetOrigin(request release.Request, s subject) error {
 		return fault.New(fault.Untrusted, "it holds the plugin %q, which is not what is expected there", s.labels.Name)
 	}
 	var elsewhere []verify.Claim
-	for _, other := range s.evidence.Signatures() {
+	signatures := s.evidence.Signatures()
+	isUnverified := func(other verify.Statement) bool { return !other.Verified }
+	// Anyone can write an unverified statement, so it is heard only where none is verified.
+	if verified := slices.DeleteFunc(slices.Clone(signatures), isUnverified); len(verified) > 0 {
+		signatures = verified
+	}
+	for _, other := range signatures {
 		if other.Claim.Repository == "" {
 			continue
 		}

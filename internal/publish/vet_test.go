@@ -71,6 +71,9 @@ func TestVet(t *testing.T) {
 		"the same, but not verified":       {byTag, "", holding("deploy", "1.0.0", stated(alice, repository, "")), `"deploy"`},
 		"another plugin, signed elsewhere": {byTag, "", holding("deploy", "1.0.0", verified(elsewhere)), `"deploy"`},
 
+		"nameless, and only said to be for here": {
+			byTag, "", holding("", "", verified(elsewhere), stated(alice, repository, "1.0.0")), "it was signed as",
+		},
 		"nameless, signed for here":    {byTag, "", holding("", "", stated(alice, repository, "1.0.0")), ""},
 		"nameless, signed for nowhere": {byTag, "", holding("", "", stated(alice, "", "")), ""},
 		"nameless, signed elsewhere":   {byTag, "", holding("", "", stated(alice, elsewhere, "")), `signed as "` + elsewhere + `"`},

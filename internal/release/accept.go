@@ -34,8 +34,22 @@ func (l Labels) version() string {
 
 // AgreeWith reports whether a release with these labels may carry the tag.
 func (l Labels) AgreeWith(tag string) bool {
+	if l.Version == "" {
+		return !l.isOtherImageThan(tag)
+	}
 	isImagesOwn := tag == l.ImageTag || (ref.IsVersionTag(l.ImageTag) && ref.Agrees(tag, l.ImageTag))
 	return isImagesOwn || ref.Agrees(tag, l.Version)
+}
+
+// isOtherImageThan reports a version tag that the image's own version contradicts.
+func (l Labels) isOtherImageThan(tag string) bool {
+	areVersions := ref.IsVersionTag(l.ImageTag) && ref.IsVersionTag(tag)
+	return areVersions && !ref.Agrees(tag, l.ImageTag) && !ref.Agrees(l.ImageTag, tag)
+}
+
+// rank places a release that was found under a tag, and signed as some version or none.
+func (l Labels) rank(tag, signedAs string) string {
+	return ref.Rank(tag, cmp.Or(l.version(), signedAs))
 }
 
 // Accepted is why a release was accepted, and as what.
@@ -43,6 +57,8 @@ type Accepted struct {
 	verify.Verdict
 	// Rank is its place among the repository's versions. It is empty if nothing says.
 	Rank string
+	// SignedAs is the highest version that its trusted signers gave it, if any did.
+	SignedAs string
 }
 
 // errOtherVersion marks a genuine release that a tag such as 1.2 led to, and that the request does not want.
@@ -52,14 +68,15 @@ var errOtherVersion = errors.New("is not the version that was asked for")
 // Tags are the registry's to move, so they only ever narrow what is accepted.
 func Accept(request Request, tag string, labels Labels, evidence verify.Evidence) (Accepted, error) {
 	// A release that is not wanted is passed over, whoever signed it.
-	if err := checkWanted(request.Ref, tag, ref.Rank(tag, labels.version())); err != nil {
+	if err := checkWanted(request.Ref, tag, labels, labels.rank(tag, "")); err != nil {
 		return Accepted{}, err
 	}
 	verdict, err := request.Demand.Decide(Discount(request, tag, labels, evidence))
 	if err != nil {
 		return Accepted{}, err
 	}
-	accepted := Accepted{Verdict: verdict, Rank: ref.Rank(tag, cmp.Or(labels.version(), signedVersion(verdict)))}
+	signedAs := signedVersion(request.Demand.Vouched(verdict.Accepted))
+	accepted := Accepted{Verdict: verdict, Rank: labels.rank(tag, signedAs), SignedAs: signedAs}
 	if !labels.Known {
 		return accepted, nil
 	}
@@ -68,9 +85,9 @@ func Accept(request Request, tag string, labels Labels, evidence verify.Evidence
 	}
 	if !labels.AgreeWith(tag) {
 		return Accepted{}, fault.New(fault.Untrusted,
-			"tag %s holds version %q, so the tag was moved; tell its publisher", tag, labels.Version)
+			"tag %s holds version %q, so the tag was moved; tell its publisher", tag, cmp.Or(labels.Version, labels.ImageTag))
 	}
-	if err := checkWanted(request.Ref, tag, accepted.Rank); err != nil {
+	if err := checkWanted(request.Ref, tag, labels, accepted.Rank); err != nil {
 		return Accepted{}, err
 	}
 	if err := checkNotOlder(request, evidence.Digests[0], accepted.Rank); err != nil {
@@ -79,19 +96,22 @@ func Accept(request Request, tag string, labels Labels, evidence verify.Evidence
 	return accepted, nil
 }
 
-// signedVersion is the highest version that a plugin without one of its own was signed as.
-func signedVersion(verdict verify.Verdict) string {
+// signedVersion is the highest version that the signatures state.
+func signedVersion(signatures []verify.Statement) string {
 	var versions []string
-	for _, s := range verdict.Accepted {
+	for _, s := range signatures {
 		versions = append(versions, s.Claim.Version)
 	}
 	return ref.Highest(versions...)
 }
 
 // checkWanted holds a release's own version against the range or, with none, against the wish for a stable one.
-func checkWanted(r ref.Reference, tag, rank string) error {
+func checkWanted(r ref.Reference, tag string, labels Labels, rank string) error {
 	if r.IsExact() {
 		return nil
+	}
+	if labels.isOtherImageThan(tag) {
+		return fault.New(fault.Untrusted, "tag %s holds the image %s, which %w", tag, labels.ImageTag, errOtherVersion)
 	}
 	passesForStable := ref.IsVersionTag(tag) && !ref.IsPrerelease(tag) && ref.IsPrerelease(rank)
 	if ref.Within(rank, r.Range) && !passesForStable {

@@ -134,7 +134,7 @@ func TestAccept(t *testing.T) {
 		"an image under its minor tag":     {asking("@^3"), "3.1", imageAt("3.1.4", "1.0.0"), signed, "accepted 3.1.4"},
 		"an image under latest":            {asking(""), "latest", imageAt("3.1.4", "1.0.0"), signed, "accepted 3.1.4"},
 		"an image beyond the range":        {asking("@<=3.1.2"), "3.1", imageAt("3.1.4", "1.0.0"), signed, "not wanted"},
-		"an image under another version":   {asking("@^4"), "4.0.0", imageAt("3.1.0", "1.0.0"), signed, "refused"},
+		"an image under another version":   {asking("@^4"), "4.0.0", imageAt("3.1.0", "1.0.0"), signed, "not wanted"},
 		"an image with no version":         {asking(":edge"), "edge", imageAt("edge", "1.0.0"), signed, "accepted 1.0.0"},
 		"the same, under a version":        {asking(":4.0.0"), "4.0.0", imageAt("edge", "1.0.0"), signed, "refused"},
 
@@ -251,6 +251,7 @@ func TestTheNameAndVersionsOfARelease(t *testing.T) {
 	} {
 		r := &Release{Request: asking("").expecting(c.expected), Resolved: &Resolved{Tag: c.tag}, labels: c.labels}
 		r.Verdict.Accepted = signedAs(c.signed...).Statements
+		r.SignedAs = signedVersion(r.Verdict.Accepted)
 		if got := r.Name() + " " + r.Version(); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}

@@ -1,15 +1,12 @@
 package release
 
 import (
-	"errors"
-
 	"github.com/opencontainers/go-digest"
 
 	"github.com/plugship/plugship/cache"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/ref"
-	"github.com/plugship/plugship/verify"
 )
 
 // checkNotOlder refuses to let a range or a moving tag go back. Going back from a denied release is what the denial asks for.
@@ -19,8 +16,8 @@ func checkNotOlder(request Request, d digest.Digest, rank string) error {
 	}
 	var highest string
 	for _, earlier := range precedents(request, rank) {
-		isUnknown := earlier.tag == "" && earlier.Version == "" && earlier.Digest != d
-		isNewer := ref.Older(rank, earlier.Version)
+		isUnknown := earlier.Name == "" && earlier.Version == "" && earlier.Digest != d
+		isNewer := ref.Older(rank, rankOf(earlier))
 		if (!isUnknown && !isNewer) || wasDenied(request, earlier.Digest) {
 			continue
 		}
@@ -29,7 +26,7 @@ func checkNotOlder(request Request, d digest.Digest, rank string) error {
 				fault.New(fault.Untrusted, "the cache's record of what was pulled is damaged, so this may be a step back"),
 				"to accept it, add --allow-downgrade")
 		}
-		highest = ref.Highest(highest, earlier.Version)
+		highest = ref.Highest(highest, rankOf(earlier))
 	}
 	if highest == "" {
 		return nil
@@ -39,37 +36,30 @@ func checkNotOlder(request Request, d digest.Digest, rank string) error {
 		"if that release was withdrawn, add --allow-downgrade")
 }
 
-// A precedent is a release that was pulled before, under a tag that is known unless the record was damaged.
-type precedent struct {
-	tag string
-	cache.Tag
-}
-
 // precedents gives the earlier releases that the same request could have chosen.
-func precedents(request Request, rank string) []precedent {
+// One that was salvaged from a damaged record has no tag.
+func precedents(request Request, rank string) []cache.Held {
 	history := request.history()
 	asked := request.Ref.Tag
-	if remembered, known := history.Tags[asked]; known || ref.TagVersion(asked) != "" {
-		return []precedent{{asked, remembered}}
-	}
-	var all []precedent
-	for _, salvaged := range history.Salvaged {
-		if salvaged.Version == "" || couldChoose(request.Ref, salvaged.Version, rank) {
-			all = append(all, precedent{"", salvaged})
+	var all []cache.Held
+	for _, held := range history.Held() {
+		isCandidate := asked == "" && (ref.IsVersionTag(held.Name) || held.Name == ref.Latest)
+		if held.Name == asked || (isCandidate && couldChoose(request.Ref, rankOf(held), rank)) {
+			all = append(all, held)
 		}
 	}
-	if asked != "" {
+	if _, isKnown := history.Tags[asked]; isKnown || ref.TagVersion(asked) != "" {
 		return all
 	}
-	for tag, remembered := range history.Tags {
-		remembered.Version = ref.Rank(tag, remembered.Version)
-		isCandidate := ref.IsVersionTag(tag) || tag == ref.Latest
-		if isCandidate && couldChoose(request.Ref, remembered.Version, rank) {
-			all = append(all, precedent{tag, remembered})
+	for _, salvaged := range history.Salvaged {
+		if salvaged.Version == "" || couldChoose(request.Ref, salvaged.Version, rank) {
+			all = append(all, cache.Held{Tag: salvaged})
 		}
 	}
 	return all
 }
+
+func rankOf(held cache.Held) string { return ref.Rank(held.Name, held.Version) }
 
 // couldChoose reports whether a request that now gives rank would have preferred that version, were it higher.
 func couldChoose(r ref.Reference, version, rank string) bool {
@@ -84,6 +74,5 @@ func wasDenied(request Request, d digest.Digest) bool {
 	if !cached {
 		release.Digest = d
 	}
-	_, err := request.Demand.OrUnsigned().Decide(release.Evidence())
-	return errors.Is(err, verify.ErrDenied)
+	return request.Demand.Withdraws(release.Evidence())
 }

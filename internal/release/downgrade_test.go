@@ -28,7 +28,7 @@ func (r Request) after(pulls ...string) Request {
 		if tag == "" {
 			r.History.Salvaged = append(r.History.Salvaged, held)
 		} else {
-			r.History.Tags[tag] = held
+			r.History.Retag(cache.Pull{Tags: map[string]cache.Tag{tag: held}})
 		}
 	}
 	return r
@@ -66,6 +66,10 @@ func TestStepsBack(t *testing.T) {
 		"an older version, by its tag":   {":1.2.0", "2.0.0=2.0.0", "1.2.0", ""},
 		"an older version, by digest":    {pinned, "2.0.0=2.0.0", "1.2.0", ""},
 		"a moving tag beside the digest": {":stable" + pinned, "stable=2.0.0", "1.2.0", ""},
+
+		"back, by way of a prerelease":  {"", "latest=2.0.0 latest=3.0.0-rc.1", "1.0.0", "older than 2.0.0"},
+		"back, by way of no version":    {":latest", "latest=2.0.0 latest=", "1.0.0", "older than 2.0.0"},
+		"back, by way of another range": {"@^1", "1.2=1.2.9 1.2=1.2.0", "1.2.0", "older than 1.2.9"},
 
 		"salvaged and newer":             {"@^1", "=1.5.0", "1.2.0", "older than 1.5.0"},
 		"salvaged and older":             {"@^1", "=1.1.0", "1.2.0", ""},
@@ -111,6 +115,9 @@ func TestGoingBackFromADeniedRelease(t *testing.T) {
 		},
 		"the manifest under its index": {
 			[]verify.Level{anything, denying(verify.Denial{Digest: someDigest})}, cache.Release{Digest: newest, Child: someDigest}, "1.3.0", "",
+		},
+		"by a checkout that was never synced": {
+			[]verify.Level{trusting(alice), {OnlyTightens: true, Denials: []verify.Denial{{Digest: newest}}}}, cache.Release{}, "1.3.0", "older than 1.5.0",
 		},
 		"its only signer":       {[]verify.Level{trusting(both...), notBob}, cache.Release{Digest: newest, Signers: both[1:]}, "1.3.0", ""},
 		"one of its signers":    {[]verify.Level{trusting(both...), notBob}, cache.Release{Digest: newest, Signers: both}, "1.3.0", "1.5.0"},
@@ -161,9 +168,13 @@ func TestWhichTagsAPullRemembers(t *testing.T) {
 		if !maps.Equal(pull.Tags, want) {
 			t.Errorf("%s: it remembers %v, want %v", name, pull.Tags, want)
 		}
-		slices.Sort(pull.Forget)
-		if !slices.Equal(pull.Forget, c.forgets) || pull.ForgetSalvaged != (c.forgets != nil) {
-			t.Errorf("%s: it forgets %q, and what was salvaged: %v", name, pull.Forget, pull.ForgetSalvaged)
+		var forgotten []string
+		for _, held := range pull.Forget {
+			forgotten = append(forgotten, held.Name)
+		}
+		slices.Sort(forgotten)
+		if !slices.Equal(forgotten, c.forgets) || pull.ForgetSalvaged != (c.forgets != nil) {
+			t.Errorf("%s: it forgets %q, and what was salvaged: %v", name, forgotten, pull.ForgetSalvaged)
 		}
 	}
 }
@@ -246,10 +257,47 @@ func TestNoTagTakesARequestBackOrOutOfItsRange(t *testing.T) {
 				t.Fatalf("%q gave %s under the tag %s, after %s", asked, version, got.Tag, versions[highest])
 			}
 			highest = slices.Index(versions, version)
-			maps.Copy(request.History.Tags, got.Pull().Tags)
+			request.History.Retag(got.Pull())
 		}
 	})
 	if pulls < 50 {
 		t.Errorf("only %d pulls succeeded, which shows little", pulls)
 	}
+}
+
+func TestAStepBackThatWasAllowedIsNotRefusedAgain(t *testing.T) {
+	request := asking(":latest").after("latest=1.0.0", "latest=2.0.0", "latest=3.0.0")
+	request.AllowDowngrade = true
+	request.History.Retag(releaseOf(request, "latest", "1.5.0").Pull())
+	request.AllowDowngrade = false
+	wantError(t, "the same again", checkNotOlder(request, digestOf("1.5.0"), "1.5.0"), "")
+	wantError(t, "further back", checkNotOlder(request, digestOf("1.0.0"), "1.0.0"), "older than 1.5.0")
+}
+
+func TestAnOldImageDoesNotPassForANewOne(t *testing.T) {
+	for name, c := range map[string]struct{ asked, tag, image, plugin, says string }{
+		"under its own tag":              {"@^1", "1.0.0", "1.0.0", "", ""},
+		"under a shorter tag":            {":1.0", "1.0", "1.0.0", "", ""},
+		"under a longer tag":             {":1.0.3", "1.0.3", "1.0", "", ""},
+		"under a tag that is no version": {":latest", "latest", "1.0.0", "", ""},
+		"under a later version":          {":9.0.0", "9.0.0", "1.0.0", "", `tag 9.0.0 holds version "1.0.0"`},
+		"for a later range":              {"@^9", "9.0.0", "1.0.0", "", "holds the image 1.0.0"},
+		"by its plugin's version":        {":3.0.0", "3.0.0", "1.0.0", "3.0.0", ""},
+		"for its plugin's range":         {"@^3", "3.0.0", "1.0.0", "3.0.0", "holds the image 1.0.0"},
+	} {
+		labels := reviewerAt(c.plugin)
+		labels.ImageTag = c.image
+		_, err := Accept(asking(c.asked), c.tag, labels, signedAs(""))
+		wantError(t, name, err, c.says)
+	}
+}
+
+func TestOnlyASignerWhoAdmitsAReleaseGivesItAVersion(t *testing.T) {
+	hint := trusting(bob)
+	hint.OnlyTightens = true
+	byBob := signedAs("99.0.0").Statements[0]
+	byBob.Signer = bob
+	request := asking(":latest", trusting(alice), hint).after("latest=2.0.0")
+	_, err := Accept(request, "latest", reviewerAt(""), evidenceOf(signedAs("1.0.0").Statements[0], byBob))
+	wantError(t, "a step back", err, "version 1.0.0, which is older than 2.0.0")
 }

@@ -106,7 +106,7 @@ func (j *Job) StatedRank(at *Resolved) string {
 	if version := cmp.Or(at.Labels().version(), at.Content.Version); version != "" {
 		return ref.Rank(at.Tag, version)
 	}
-	return ref.Rank(at.Tag, signedVersion(verify.Verdict{Accepted: j.Evidence(at, nil).Signatures()}))
+	return ref.Rank(at.Tag, signedVersion(j.Evidence(at, nil).Signatures()))
 }
 
 // Stated finds every signature of a digest, and verifies none.

@@ -2,6 +2,7 @@ package release
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/plugship/plugship/artifact"
+	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/parallel"
 	"github.com/plugship/plugship/internal/remote"
 	"github.com/plugship/plugship/internal/text"
@@ -40,7 +42,11 @@ type Legacy struct {
 
 // Walk reads the graph under a manifest.
 func Walk(ctx context.Context, source remote.Source, top *artifact.Manifest) (*Graph, error) {
-	return (&walker{source: source}).walk(ctx, top, 0)
+	w := &walker{source: source}
+	if err := w.count(top, 0); err != nil {
+		return nil, err
+	}
+	return w.walk(ctx, top, 0)
 }
 
 // BlobsAt lists the blobs of the release that a reference names exactly, and of all that is attached to it.
@@ -59,22 +65,38 @@ func BlobsAt(ctx context.Context, source remote.Source, r ref.Reference) ([]oci.
 type walker struct {
 	source           remote.Source
 	manifests, bytes atomic.Int64
+	isOverBounds     atomic.Bool
+}
+
+var errTooMuch = fmt.Errorf("it brings along more than %d manifests, %s of them or %d levels, the limit",
+	maxGraphManifests, text.Size(maxGraphBytes), maxGraphDepth)
+
+// fetch counts each manifest that it reads. Once a bound is passed it reads no more, on any branch.
+func (w *walker) fetch(ctx context.Context, name string, depth int, mayBeGone bool) (*artifact.Manifest, error) {
+	if w.isOverBounds.Load() {
+		return nil, errTooMuch
+	}
+	m, err := w.source.Manifest(ctx, name)
+	if mayBeGone && errors.Is(err, fault.NotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return m, w.count(m, depth)
 }
 
 func (w *walker) count(m *artifact.Manifest, depth int) error {
 	manifests := w.manifests.Add(1)
 	bytes := w.bytes.Add(int64(len(m.Raw)))
 	if manifests > maxGraphManifests || bytes > maxGraphBytes || depth > maxGraphDepth {
-		return fmt.Errorf("it brings along more than %d manifests, %s of them or %d levels, the limit",
-			maxGraphManifests, text.Size(maxGraphBytes), maxGraphDepth)
+		w.isOverBounds.Store(true)
+		return errTooMuch
 	}
 	return nil
 }
 
 func (w *walker) walk(ctx context.Context, m *artifact.Manifest, depth int) (*Graph, error) {
-	if err := w.count(m, depth); err != nil {
-		return nil, err
-	}
 	// Each goroutine fills a field of its own.
 	g := &Graph{Manifest: m}
 	var group errgroup.Group
@@ -130,12 +152,8 @@ func (w *walker) walkAll(ctx context.Context, names []string, depth int, mayBeGo
 	if len(names) > maxGraphManifests {
 		return nil, fmt.Errorf("it lists more than %d manifests, the limit", maxGraphManifests)
 	}
-	fetch := w.source.Manifest
-	if mayBeGone {
-		fetch = w.lookup
-	}
 	graphs, errs := parallel.Map(ctx, parallel.Blobs/2, names, func(name string) (*Graph, error) {
-		m, err := fetch(ctx, name)
+		m, err := w.fetch(ctx, name, depth+1, mayBeGone)
 		if m == nil || err != nil {
 			return nil, err
 		}
@@ -144,13 +162,9 @@ func (w *walker) walkAll(ctx context.Context, names []string, depth int, mayBeGo
 	return slices.DeleteFunc(graphs, func(g *Graph) bool { return g == nil }), parallel.First(errs)
 }
 
-func (w *walker) lookup(ctx context.Context, name string) (*artifact.Manifest, error) {
-	return remote.Lookup(ctx, w.source, name)
-}
-
 func (w *walker) legacy(ctx context.Context, subject digest.Digest) ([]Legacy, error) {
 	found, errs := parallel.Map(ctx, parallel.Blobs, ref.LegacyTags(subject), func(tag string) (Legacy, error) {
-		m, err := w.lookup(ctx, tag)
+		m, err := w.fetch(ctx, tag, 0, true)
 		return Legacy{tag, m}, err
 	})
 	return slices.DeleteFunc(found, func(l Legacy) bool { return l.Manifest == nil }), parallel.First(errs)

@@ -1,9 +1,11 @@
 package release
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/opencontainers/go-digest"
@@ -121,4 +123,40 @@ func TestAGraphIsWholeOrAnError(t *testing.T) {
 			t.Errorf("%s: got %v, want %v", failing, got, err)
 		}
 	}
+}
+
+type counting struct {
+	*memory
+	reads atomic.Int64
+}
+
+func (s *counting) Manifest(ctx context.Context, name string) (*artifact.Manifest, error) {
+	s.reads.Add(1)
+	return s.memory.Manifest(ctx, name)
+}
+
+func TestAWalkStopsAtTheFirstBound(t *testing.T) {
+	source := &counting{memory: newMemory()}
+	top := source.add("leaf")
+	for _, name := range []string{"a", "b", "c", "d", "e", "f", "g"} {
+		index := source.add(name)
+		index.Manifests = slices.Repeat([]oci.Descriptor{top.Descriptor()}, maxGraphManifests)
+		top = index
+	}
+	_, err := Walk(t.Context(), source, top)
+	wantError(t, "nested indexes", err, "the limit")
+	if reads := source.reads.Load(); reads > 20*maxGraphManifests {
+		t.Errorf("it read %d manifests", reads)
+	}
+}
+
+func TestOlderSignaturesCountTowardsTheBounds(t *testing.T) {
+	source := newMemory()
+	top := source.add("release")
+	huge := &artifact.Manifest{Raw: make([]byte, maxGraphBytes/2)}
+	for _, tag := range ref.LegacyTags(top.Digest) {
+		source.manifests[tag] = huge
+	}
+	_, err := Walk(t.Context(), source, top)
+	wantError(t, "three huge manifests", err, "the limit")
 }

@@ -2,9 +2,7 @@ package release
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"slices"
 
 	"github.com/plugship/plugship/cache"
 	"github.com/plugship/plugship/internal/fault"
@@ -22,6 +20,8 @@ type Release struct {
 
 	labels Labels
 	found  gathered
+	// isSecondChoice is set if a better release was denied.
+	isSecondChoice bool
 }
 
 // Name is the plugin's own, else the one that was expected, else that of its repository.
@@ -29,7 +29,7 @@ func (r *Release) Name() string { return cmp.Or(r.labels.Name, r.Request.Name, r
 
 // Version is the plugin's own, else that of its tag, else the one that it was signed as.
 func (r *Release) Version() string {
-	return cmp.Or(r.labels.Version, ref.TagVersion(r.Tag), signedVersion(r.Verdict))
+	return cmp.Or(r.labels.Version, ref.TagVersion(r.Tag), r.SignedAs)
 }
 
 // Versions are all that a lock may give for the release. For a plugin that states
@@ -70,10 +70,10 @@ func (r *Release) record() cache.Release {
 	return record
 }
 
-// Pull is what the cache is to remember of the release.
+// Pull is what the cache is to remember of the release, which becomes its repository's current one.
 func (r *Release) Pull() cache.Pull {
 	asked := r.Request.Ref
-	pull := cache.Pull{Repository: asked.Name(), Release: r.record()}
+	pull := cache.Pull{Repository: asked.Name(), Release: r.record(), Current: true}
 
 	// A tag beside a digest was not looked up, so it says nothing of where a moving tag is now.
 	wasLookedUp := asked.Digest == ""
@@ -84,49 +84,12 @@ func (r *Release) Pull() cache.Pull {
 	if r.Request.AllowDowngrade && wasLookedUp {
 		pull.ForgetSalvaged = true
 		for _, earlier := range precedents(r.Request, r.Rank) {
-			if ref.Older(r.Rank, earlier.Version) {
-				pull.Forget = append(pull.Forget, earlier.tag)
+			if ref.Older(r.Rank, rankOf(earlier)) {
+				pull.Forget = append(pull.Forget, earlier)
 			}
 		}
 	}
 	return pull
-}
-
-// OwnSigners reports whether the user's own rules admit the release, whatever a checkout's say, and by whose signatures.
-func (r *Release) OwnSigners() (signers []verify.Identity, admitted bool) {
-	demand := r.Request.ownDemand
-	evidence := Discount(r.Request, r.Tag, r.labels, r.found.Evidence)
-	for i, s := range evidence.Statements {
-		isOwn := slices.ContainsFunc(demand.Signers(), func(own verify.Signer) bool { return own.Matches(s.Signer) })
-		evidence.Statements[i].Verified = s.Verified && isOwn
-	}
-	verdict, err := demand.Decide(evidence)
-	return append(signers, verdict.Signers()...), err == nil
-}
-
-// remember makes each release the current one of its repository. What the user's own rules
-// admit counts on the whole machine. What only a checkout's rules admit stays in that checkout.
-func (j *Job) remember(ctx context.Context, w *cache.Writer, releases []*Release) ([]*Located, error) {
-	var onMachine []cache.Pull
-	inCheckout := cache.CheckoutUpdate{Dir: j.Approval.Dir}
-	var pulled []*Located
-	for _, release := range releases {
-		pull := release.Pull()
-		pull.Current = true
-		found := release.Located()
-		if signers, admitted := release.OwnSigners(); admitted {
-			pull.Release.Signers = signers
-			onMachine = append(onMachine, pull)
-		} else {
-			found.DataKey = j.dataKeyInCheckout(found.Repository, found.Signers)
-			inCheckout.Pulls = append(inCheckout.Pulls, pull)
-		}
-		pulled = append(pulled, found)
-	}
-	if err := errors.Join(w.Remember(ctx, onMachine...), w.RememberIn(ctx, inCheckout)); err != nil {
-		return nil, err
-	}
-	return pulled, nil
 }
 
 // A Status says what became of one plugin.

@@ -120,8 +120,8 @@ func imageOf(ctx context.Context, source remote.Source, top *artifact.Manifest) 
 const maxPassedOver = 50
 
 // choose tries the tags that could answer a request, best first. It passes over a release that is denied, or whose
-// version turns out not to be what its tag suggests. Any other refusal is final, or else whoever can strip a
-// signature could choose the version.
+// version turns out not to be what its tag suggests. Any other refusal is final, since a missing
+// signature on the newest release is something that the user has to hear of.
 func choose(ctx context.Context, request Request, try func(tag string) (*Release, error)) (*Release, error) {
 	tags, err := Candidates(ctx, request)
 	if err != nil {
@@ -135,6 +135,7 @@ func choose(ctx context.Context, request Request, try func(tag string) (*Release
 		switch {
 		case err == nil:
 			release.Notes = notes
+			release.isSecondChoice = len(notes) > 0
 			return release, nil
 		case errors.Is(err, verify.ErrDenied):
 			notes = append(notes, fmt.Sprintf("%s is denied, and was passed over", request.Ref.Tagged(tag)))

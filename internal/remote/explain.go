@@ -65,12 +65,19 @@ func explainUnanswered(host string, cause error) error {
 	return fmt.Errorf("cannot reach %s: %w", host, cause)
 }
 
+// errForbidden marks what this login may not do, however often it asks.
+var errForbidden = errors.New("forbidden")
+
 func explainRefusal(subject ref.Reference, plainHTTP bool, refusal *errcode.ErrorResponse) error {
 	said := restate(subject.Registry, refusal)
 	if refusal.StatusCode == http.StatusNotFound && !isWrite(refusal) {
 		return fault.New(fault.NotFound, "%s is not in the registry; check the name (%s)", subject, said)
 	}
 	problem := errors.New(said)
+	switch refusal.StatusCode {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusMethodNotAllowed:
+		problem = fault.New(errForbidden, "%s", said)
+	}
 	remedy := remedyFor(subject, plainHTTP, refusal)
 	if remedy == "" {
 		return problem

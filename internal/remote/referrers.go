@@ -133,7 +133,11 @@ func (r *registryRepository) Unlisted(ctx context.Context, subject digest.Digest
 	r.listing.Lock()
 	defer r.listing.Unlock()
 	if r.referrerTags.Load() == nil {
-		if _, err := r.Tags(ctx); err != nil {
+		_, err := r.Tags(ctx)
+		if errors.Is(err, errForbidden) {
+			// A login that may not list tags goes by the list alone, as other tools do.
+			r.referrerTags.Store(new(referrerTags))
+		} else if err != nil {
 			return nil, ignoreNotFound(err)
 		}
 	}

@@ -64,12 +64,13 @@ func (t Trust) Approved() Trust {
 }
 
 func (a Approval) covers(level verify.Level) bool {
-	return len(level.Rules) == 0 || a.Trust == sumOfRules(level)
+	isEmpty := len(level.Rules) == 0 && len(level.Denials) == 0
+	return isEmpty || a.Trust == sumOfRules(level)
 }
 
-// sumOfRules is of the rules as loaded, so it follows a key file's content and not how the file was saved.
+// sumOfRules is of the rules and denials as loaded, so it follows a key file's content and not how the file was saved.
 func sumOfRules(level verify.Level) digest.Digest {
-	data, _ := json.Marshal(level.Rules)
+	data, _ := json.Marshal(verify.Level{Rules: level.Rules, Denials: level.Denials})
 	return digest.FromBytes(data)
 }
 

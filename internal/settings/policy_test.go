@@ -126,8 +126,10 @@ func TestACheckoutsRulesAdmitOnlyAsTheyWereApproved(t *testing.T) {
 	other.receive(allowsAcme)
 	other.wantAdmitted("in another checkout with the same rules", false)
 
-	c.receive("# A comment.\r\n" + strings.ReplaceAll(allowsAcme, "'", `"`) + "[[deny]]\nidentity = 'former@acme.example'\n")
+	c.receive("# A comment.\r\n" + strings.ReplaceAll(allowsAcme, "'", `"`))
 	c.wantAdmitted("with the same rules, saved otherwise", true)
+	c.receive(allowsAcme + "[[deny]]\nidentity = 'former@acme.example'\n")
+	c.wantAdmitted("with someone else's denial, which could excuse a step back", false)
 	c.receive(allowsAll)
 	c.wantAdmitted("after someone else's edit", false)
 	c.approve()

@@ -103,5 +103,5 @@ func (f trustFile) loadPrefix(prefix string) (string, error) {
 	if err == nil && isProjectsLayout {
 		place, err = ref.ParseIn(f.dir(), strings.TrimSuffix(prefix, "/*"))
 	}
-	return place.Origin().Resolved().Name(), err
+	return place.Resolved().Name(), err
 }

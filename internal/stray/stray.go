@@ -2,10 +2,12 @@
 package stray
 
 import (
+	"bytes"
 	"io"
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -35,12 +37,21 @@ type Signed []string
 
 // IsInstalled reports a folder that is [Output] as a whole, such as the node_modules of a plugin that
 // ships none. If it ships any, a package in any such folder could be found ahead of a signed one.
-func (s Signed) IsInstalled(folder string) bool {
+func (s Signed) IsInstalled(folder, onDisk string) bool {
 	name := path.Base(folder)
-	if name != "node_modules" && name != ".venv" {
+	if (name != "node_modules" && name != ".venv") || isLoadedByClients(folder, onDisk) {
 		return false
 	}
 	return !slices.ContainsFunc(s, func(signed string) bool { return isUnder(signed, name) })
+}
+
+// isLoadedByClients reports a folder that a client takes for a skill, or searches for commands or agents.
+func isLoadedByClients(folder, onDisk string) bool {
+	if path.Dir(folder) == "skills" {
+		_, err := os.Lstat(filepath.Join(onDisk, "SKILL.md"))
+		return err == nil
+	}
+	return strings.HasPrefix(folder, "commands/") || strings.HasPrefix(folder, "agents/")
 }
 
 func isUnder(file, folderName string) bool { return strings.Contains("/"+file, "/"+folderName+"/") }
@@ -53,11 +64,12 @@ var (
 // Kind sorts a file that is not signed and is in no installed folder. It is at name in the plugin, and at onDisk.
 func (s Signed) Kind(name, onDisk string, entry fs.DirEntry) Kind {
 	switch {
-	// Node.js tries a name as it is before it adds an extension, and a file before a folder.
-	case isUnder(name+"/", "node_modules") && !litter().MatchString(entry.Name()), s.hasPrefix(name + ".js"):
+	case isUnder(name+"/", "node_modules") && !litter().MatchString(entry.Name()), s.isShadowedBy(name):
 		return Shadow
 	case entry.Name() == "__pycache__":
 		return Shadow // It is a link, which leads Python to bytecode elsewhere.
+	case strings.EqualFold(path.Ext(name), ".md") && !isAppleDouble(onDisk):
+		return Unknown // A client may load it, however much it looks like litter.
 	case path.Base(path.Dir(name)) == "__pycache__":
 		return s.bytecodeKind(name, onDisk)
 	case !isPlainData(entry):
@@ -68,6 +80,29 @@ func (s Signed) Kind(name, onDisk string, entry fs.DirEntry) Kind {
 		return Output
 	}
 	return Unknown
+}
+
+// isShadowedBy reports a file that an import of some signed module could find first. Node.js tries a name as it is,
+// then with an extension, and then as a folder. Python tries a package, then an extension module, and then a source.
+func (s Signed) isShadowedBy(name string) bool {
+	folder, file := path.Split(name)
+	stem, _, _ := strings.Cut(file, ".")
+	switch {
+	case s.hasPrefix(name + ".js"):
+		return true
+	case stem == "__init__":
+		return s.hasPrefix(path.Clean(folder)+".py") || s.hasPrefix(folder+"__init__.py")
+	case file == "package.json":
+		return folder != "" && s.hasPrefix(folder+"index.")
+	}
+	switch extension := path.Ext(file); extension {
+	case ".js", ".json", ".node":
+		module := strings.TrimSuffix(name, extension)
+		return s.hasPrefix(module+"/index.") || (extension == ".js" && s.hasPrefix(module+".json"))
+	case ".so", ".pyd":
+		return s.hasPrefix(folder + stem + ".py")
+	}
+	return false
 }
 
 func (s Signed) hasPrefix(prefix string) bool {
@@ -99,12 +134,29 @@ func isUnchecked(onDisk string) bool {
 	if info, err := os.Lstat(onDisk); err != nil || !info.Mode().IsRegular() {
 		return err == nil
 	}
-	file, err := os.Open(onDisk)
-	if err != nil {
+	const flags = 4 // They follow a magic number.
+	return headerOf(onDisk)[flags]&0b11 == 0b01
+}
+
+// isAppleDouble reports the ._ file in which macOS keeps another's attributes, on a disk that has no place for them.
+func isAppleDouble(onDisk string) bool {
+	info, err := os.Lstat(onDisk)
+	if err != nil || !info.Mode().IsRegular() || !strings.HasPrefix(info.Name(), "._") {
 		return false
 	}
+	header := headerOf(onDisk)
+	return bytes.HasPrefix(header[:], []byte{0x00, 0x05, 0x16, 0x07})
+}
+
+// headerOf is all zeros for a file that is too short, or cannot be read.
+func headerOf(onDisk string) (header [8]byte) {
+	file, err := os.Open(onDisk)
+	if err != nil {
+		return header
+	}
 	defer file.Close()
-	var header [8]byte // a magic number, then the flags
-	_, err = io.ReadFull(file, header[:])
-	return err == nil && header[4]&0b11 == 0b01
+	if _, err := io.ReadFull(file, header[:]); err != nil {
+		return [8]byte{}
+	}
+	return header
 }

@@ -103,6 +103,10 @@ func TestBytecode(t *testing.T) {
 }
 
 func TestInstalledFolders(t *testing.T) {
+	withSkill := t.TempDir()
+	if err := os.WriteFile(filepath.Join(withSkill, "SKILL.md"), nil, 0o644); err != nil {
+		t.Fatal(err)
+	}
 	shipsNone := stray.Signed{"docs/node_modules.md", "my_node_modules/x.js", "server.js"}
 	for _, c := range []struct {
 		signed stray.Signed
@@ -112,6 +116,9 @@ func TestInstalledFolders(t *testing.T) {
 		{shipsNone, "node_modules", true},
 		{shipsNone, "server/node_modules", true},
 		{shipsNone, ".venv", true},
+		{shipsNone, "skills/review/node_modules", true},
+		{shipsNone, "skills/node_modules", false},
+		{shipsNone, "agents/.venv", false},
 		{shipsNone, "vendor", false},
 		{shipsNone, "old_node_modules", false},
 		{signed, "node_modules", false},
@@ -120,8 +127,42 @@ func TestInstalledFolders(t *testing.T) {
 		{stray.Signed{"server/node_modules/dep/index.js"}, "node_modules", false},
 		{stray.Signed{".venv/pyvenv.cfg"}, ".venv", false},
 	} {
-		if c.signed.IsInstalled(c.folder) != c.want {
+		if c.signed.IsInstalled(c.folder, withSkill) != c.want {
 			t.Errorf("%s among %q: want %v", c.folder, c.signed, c.want)
+		}
+	}
+}
+
+func TestWhatAnImportFindsFirst(t *testing.T) {
+	shipped := stray.Signed{"config.json", "lib/util/index.js", "pkg/__init__.py", "util.py"}
+	for name, isShadow := range map[string]bool{
+		"config.js": true, "lib/util.js": true, "lib/util.json": true, "lib/util/package.json": true,
+		"util/__init__.py": true, "util.so": true, "util.cpython-312-x86_64-linux-gnu.so": true, "pkg/__init__.so": true,
+
+		"config.node": false, "util.json": false, "util.log": false, "package.json": false, "other/__init__.py": false,
+	} {
+		if got := shipped.Kind(name, "", entryOf(name, 0o644)); (got == stray.Shadow) != isShadow {
+			t.Errorf("%s: got kind %d", name, got)
+		}
+	}
+}
+
+func TestMarkdownIsLitterOnlyIfMacOSWroteIt(t *testing.T) {
+	const appleDouble = "\x00\x05\x16\x07\x00\x02\x00\x00"
+	for _, c := range []struct {
+		name, content string
+		want          stray.Kind
+	}{
+		{"commands/._review.md", appleDouble, stray.Litter},
+		{"commands/._review.md", "Run this.", stray.Unknown},
+		{"skills/__pycache__/SKILL.md", appleDouble, stray.Unknown},
+	} {
+		onDisk := filepath.Join(t.TempDir(), path.Base(c.name))
+		if err := os.WriteFile(onDisk, []byte(c.content), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		if got := signed.Kind(c.name, onDisk, entryOf(c.name, 0o644)); got != c.want {
+			t.Errorf("%s with %q: got kind %d, want %d", c.name, c.content, got, c.want)
 		}
 	}
 }
