@@ -45,7 +45,9 @@ type Preview = local.Preview
 // Preview gives what [Client.Open] does, except that a reference is resolved at its source, as a pull
 // would. Unless that release is in the cache, it is fetched into a temporary folder: a rule that
 // covers it is enforced, and without one it is not verified.
-func (c *Client) Preview(ctx context.Context, query string, load plugin.LoadOptions, opts PullOptions) (*Preview, error) {
+func (c *Client) Preview(
+	ctx context.Context, query string, load plugin.LoadOptions, opts PullOptions,
+) (*Preview, error) {
 	q, err := ref.ParseQuery(query)
 	if err != nil {
 		return nil, err

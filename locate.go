@@ -53,7 +53,9 @@ func (c *Client) Open(query string, opts plugin.LoadOptions) (*Located, error) {
 // Use is [Client.Open] for a caller who will run the plugin's servers. Files that an earlier run
 // added to the tree are set aside first. The tree is not pruned until done is called, nor
 // for as long as a program runs that was started before that.
-func (c *Client) Use(ctx context.Context, query string, opts plugin.LoadOptions) (found *Located, done func(), err error) {
+func (c *Client) Use(
+	ctx context.Context, query string, opts plugin.LoadOptions,
+) (found *Located, done func(), err error) {
 	q, err := ref.ParseQuery(query)
 	if err != nil {
 		return nil, nil, err

@@ -24,7 +24,9 @@ type Mirrored = mirror.Mirrored
 // where it lands, are enforced, and so are a lock's signers.
 //
 // One failure does not stop the rest, except that a bundle is written only whole.
-func (c *Client) Mirror(ctx context.Context, sources []string, destination string, opts MirrorOptions) ([]*Mirrored, error) {
+func (c *Client) Mirror(
+	ctx context.Context, sources []string, destination string, opts MirrorOptions,
+) ([]*Mirrored, error) {
 	return withJob(ctx, c, func(ctx context.Context, job *release.Job) ([]*Mirrored, error) {
 		sources := slices.Clone(sources)
 		for i, source := range sources {

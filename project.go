@@ -67,7 +67,8 @@ type AddOptions struct {
 	Clients []string // to deploy to from now on
 }
 
-// Add lists plugins in the enclosing project, or starts one, and syncs it. A repository that is listed already is replaced.
+// Add lists plugins in the enclosing project, or starts one, and syncs it. A repository
+// that is listed already is replaced.
 func (c *Client) Add(ctx context.Context, references []string, opts AddOptions) (*Synced, error) {
 	ctx = c.listen(ctx)
 	w, err := project.OpenWorkspace(ctx, c.machine, opts.ProjectOptions, true)

@@ -30,7 +30,9 @@ func (c *Client) Push(ctx context.Context, p *plan.Plan, reference string, opts 
 
 // PlanAll plans every plugin in or under dir, and fails if any is not fit to ship. It also gives the folders
 // that it skipped. An exclude pattern is a glob from dir, and leaves out every plugin at or under a match.
-func PlanAll(ctx context.Context, dir string, exclude []string, opts plan.Options) ([]*plan.Plan, []plugin.Skipped, error) {
+func PlanAll(
+	ctx context.Context, dir string, exclude []string, opts plan.Options,
+) ([]*plan.Plan, []plugin.Skipped, error) {
 	return publish.PlanAll(ctx, dir, exclude, opts)
 }
 

@@ -56,7 +56,8 @@ func (c *Client) Pack(ctx context.Context, p *plan.Plan, opts artifact.PackOptio
 // A Version is one Tag of a repository, and says whether it is the Default and whether it is Cached.
 type Version = release.Version
 
-// Versions lists a repository's version tags within the query's range, highest first. With no range, its other tags follow.
+// Versions lists a repository's version tags within the query's range, highest first.
+// With no range, its other tags follow.
 func (c *Client) Versions(ctx context.Context, query string) ([]Version, error) {
 	return withJob(ctx, c, func(ctx context.Context, job *release.Job) ([]Version, error) {
 		r, err := local.Refer(job, query)

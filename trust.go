@@ -40,7 +40,8 @@ type Denied = local.Denied
 // Deny blocks releases or a signer, even in what is already cached, and gives the policy file's new content.
 //
 // What to deny is a query, which stands for the digests of all the releases that it covers now; a public key's
-// file, KMS reference or fingerprint; or an identity, from the issuer unless that is empty. Anything else is [ErrUsage].
+// file, KMS reference or fingerprint; or an identity, from the issuer unless that is
+// empty. Anything else is [ErrUsage].
 func (c *Client) Deny(ctx context.Context, scope verify.Scope, what, issuer string) (verify.Level, []Denied, error) {
 	denied, denials, err := c.denials(ctx, what, issuer)
 	if err != nil {
@@ -51,7 +52,9 @@ func (c *Client) Deny(ctx context.Context, scope verify.Scope, what, issuer stri
 }
 
 // Undeny takes back what [Client.Deny] stores for the same arguments, and gives the denials that were there.
-func (c *Client) Undeny(ctx context.Context, scope verify.Scope, what, issuer string) (verify.Level, []verify.Denial, error) {
+func (c *Client) Undeny(
+	ctx context.Context, scope verify.Scope, what, issuer string,
+) (verify.Level, []verify.Denial, error) {
 	ctx = c.listen(ctx)
 	// An entry that was stored by mistake is found only as it was written.
 	asWritten := verify.Denial{Identity: strings.TrimSpace(what), Issuer: strings.TrimSpace(issuer)}
@@ -66,12 +69,15 @@ func (c *Client) Undeny(ctx context.Context, scope verify.Scope, what, issuer st
 	}
 	level, removed, err = c.machine.Settings.Undeny(ctx, scope, denials)
 	if err == nil && len(removed) == 0 {
-		err = fault.New(fault.NotFound, "%s does not deny %s; see what it does: plugship trust list", level.Source, what)
+		err = fault.New(fault.NotFound, "%s does not deny %s; see what it does: plugship trust list",
+			level.Source, what)
 	}
 	return level, removed, err
 }
 
-func (c *Client) denials(ctx context.Context, what, issuer string) (denied []Denied, denials []verify.Denial, err error) {
+func (c *Client) denials(
+	ctx context.Context, what, issuer string,
+) (denied []Denied, denials []verify.Denial, err error) {
 	denied, err = withJob(ctx, c, func(ctx context.Context, job *release.Job) ([]Denied, error) {
 		return local.Denials(ctx, job, what, issuer)
 	})

@@ -55,7 +55,8 @@ func Open(dir string) (*Cache, error) {
 	c := &Cache{Dir: dir, blobs: blobs.Store{Dir: dir, StageIn: filepath.Join(dir, "tmp"), NoSync: true}}
 	marker, _ := c.marker()
 	if strings.HasPrefix(marker, formatFamily) && !strings.HasPrefix(format, marker) {
-		return nil, fmt.Errorf("%s is a %.30q, which this plugship does not read; upgrade plugship, or use another cache",
+		return nil, fmt.Errorf(
+			"%s is a %.30q, which this plugship does not read; upgrade plugship, or use another cache",
 			dir, strings.TrimSpace(marker))
 	}
 	return c, nil

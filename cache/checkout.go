@@ -116,7 +116,8 @@ func (c *Checkout) with(update CheckoutUpdate, now time.Time) *Checkout {
 }
 
 func (w *Writer) saveCheckout(checkout *Checkout) error {
-	return jsonfile.Write(w.checkoutPath(jsonfile.Key(checkout.Dir)), checkout, atomicfile.Options{StageIn: w.path("tmp")})
+	path := w.checkoutPath(jsonfile.Key(checkout.Dir))
+	return jsonfile.Write(path, checkout, atomicfile.Options{StageIn: w.path("tmp")})
 }
 
 // Contents is every name in a cache, the machine's and those of all checkouts.

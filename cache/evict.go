@@ -134,7 +134,8 @@ func (e *eviction) thin(r *Record) *Record {
 	if e.opts.Forget {
 		lostItsLast := len(kept.Releases) == 0 && len(r.Releases) > 0
 		maps.DeleteFunc(kept.Tags, func(_ string, tag Tag) bool { return lostItsLast || isDropped(tag.Digest) })
-		kept.Salvaged = slices.DeleteFunc(slices.Clone(kept.Salvaged), func(tag Tag) bool { return isDropped(tag.Digest) })
+		isOfDropped := func(tag Tag) bool { return isDropped(tag.Digest) }
+		kept.Salvaged = slices.DeleteFunc(slices.Clone(kept.Salvaged), isOfDropped)
 	}
 	for _, release := range kept.Releases {
 		e.keep(release)

@@ -136,7 +136,8 @@ func (r *Record) Release(d digest.Digest) (Release, bool) {
 	return Release{}, false
 }
 
-// CachedTags gives the tags whose trees are in the cache. A release also answers to its version, unless another has that tag.
+// CachedTags gives the tags whose trees are in the cache. A release also answers to its
+// version, unless another has that tag.
 func (r *Record) CachedTags() map[string]digest.Digest {
 	tags := map[string]digest.Digest{}
 	isCached := map[digest.Digest]bool{}

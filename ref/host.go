@@ -54,7 +54,8 @@ func Host(host string) string {
 	if name == "index.docker.io" || name == "registry-1.docker.io" {
 		name = "docker.io"
 	}
-	// Loopback is dialled with plain HTTP, where 443 is not the default. A name with no dot needs its port to be a host.
+	// Loopback is dialled with plain HTTP, where 443 is not the default. A name with no dot
+	// needs its port to be a host.
 	if port == "443" && strings.Contains(name, ".") && !IsLoopback(name) {
 		port = ""
 	}

@@ -57,7 +57,11 @@ func (d Demand) OrUnsigned() Demand {
 	if d.CanAdmit() {
 		return d
 	}
-	anything := Applied{Rule: Rule{Prefix: Everything, AllowUnsigned: true}, Scope: Request, Source: "the absence of a rule"}
+	anything := Applied{
+		Rule:   Rule{Prefix: Everything, AllowUnsigned: true},
+		Scope:  Request,
+		Source: "the absence of a rule",
+	}
 	d.Rules = append(slices.Clip(d.Rules), anything)
 	return d
 }

@@ -154,7 +154,8 @@ func (x examiner) examine(s Signature) (statement Statement) {
 	return statement
 }
 
-// verifyKeyed gives the candidate's key that made the signature, or nil. It tries all, since a bundle's hint is unsigned.
+// verifyKeyed gives the candidate's key that made the signature, or nil. It tries all,
+// since a bundle's hint is unsigned.
 func (x examiner) verifyKeyed(s Signature) (_ crypto.PublicKey, problem error) {
 	for _, key := range x.keysFor(s) {
 		verifier, err := signature.LoadDefaultVerifier(key)
@@ -175,7 +176,8 @@ func (x examiner) verifyKeyed(s Signature) (_ crypto.PublicKey, problem error) {
 	return nil, problem
 }
 
-// keysFor gives the candidates' keys. One that is known only by its fingerprint, as in a lock, is recovered from the signature.
+// keysFor gives the candidates' keys. One that is known only by its fingerprint, as in
+// a lock, is recovered from the signature.
 func (x examiner) keysFor(s Signature) []crypto.PublicKey {
 	var keys []crypto.PublicKey
 	wanted := map[string]bool{}

@@ -40,7 +40,8 @@ type Key struct {
 func GenerateKey(prefix string, password func() ([]byte, error)) (Signer, error) {
 	for _, path := range []string{prefix + ".key", prefix + ".pub"} {
 		if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-			return Signer{}, fmt.Errorf("%s exists, and a key is never overwritten; move it away, or choose another name", path)
+			return Signer{}, fmt.Errorf(
+				"%s exists, and a key is never overwritten; move it away, or choose another name", path)
 		}
 	}
 	secret, err := password()
@@ -51,7 +52,8 @@ func GenerateKey(prefix string, password func() ([]byte, error)) (Signer, error)
 	if err != nil {
 		return Signer{}, err
 	}
-	if err := atomicfile.WriteFile(prefix+".key", private, atomicfile.Options{Mode: 0o600, Exclusive: true}); err != nil {
+	ownerOnly := atomicfile.Options{Mode: 0o600, Exclusive: true}
+	if err := atomicfile.WriteFile(prefix+".key", private, ownerOnly); err != nil {
 		return Signer{}, err
 	}
 	return Signer{Key: string(public)}, atomicfile.WriteFile(prefix+".pub", public, atomicfile.Options{Exclusive: true})
@@ -114,7 +116,8 @@ func unlock(name string, pem, secret []byte) (sign.Keypair, error) {
 	private, err := cryptoutils.UnmarshalPEMToPrivateKey(unindent(pem), passwordFunc(secret))
 	// The library has no error value for a wrong password, so only its text can tell.
 	if err != nil && strings.Contains(err.Error(), "decryption failed") {
-		return nil, fmt.Errorf("cannot unlock %s: the password is wrong; it comes from COSIGN_PASSWORD or a prompt", name)
+		return nil, fmt.Errorf("cannot unlock %s: the password is wrong; it comes from COSIGN_PASSWORD or a prompt",
+			name)
 	}
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "%s is damaged, or is no key in PEM form: %w", name, err)

@@ -60,7 +60,8 @@ func Keyless(ctx context.Context, opts KeylessOptions) (*Key, error) {
 	k := &keyless{opts: opts, root: opts.Root.Source()}
 	if !k.hasToken() {
 		return nil, fault.Advise(errors.New("keyless signing needs an identity, and there is none here"),
-			"give --identity-token; on GitHub Actions grant id-token: write; on GitLab set SIGSTORE_ID_TOKEN under id_tokens")
+			"give --identity-token; on GitHub Actions grant id-token: write; "+
+				"on GitLab set SIGSTORE_ID_TOKEN under id_tokens")
 	}
 	config, err := opts.signingConfig()
 	if err != nil {
@@ -101,7 +102,11 @@ func (k *keyless) selectServices(config *root.SigningConfig) error {
 	if err != nil {
 		return fmt.Errorf("no certificate authority: %w", err)
 	}
-	k.fulcio = sign.NewFulcio(&sign.FulcioOptions{BaseURL: fulcio.URL, Timeout: serviceTimeout, Retries: serviceRetries})
+	k.fulcio = sign.NewFulcio(&sign.FulcioOptions{
+		BaseURL: fulcio.URL,
+		Timeout: serviceTimeout,
+		Retries: serviceRetries,
+	})
 	k.options.CertificateProvider = k
 
 	// An issuer is needed only for a browser's log-in, which says so if there is none.
@@ -115,7 +120,8 @@ func (k *keyless) selectServices(config *root.SigningConfig) error {
 		return err
 	}
 	if len(k.options.TimestampAuthorities) == 0 && len(k.options.TransparencyLogs) == 0 {
-		return errors.New("it names no log and no timestamp authority, so a signature would expire with its certificate")
+		return errors.New(
+			"it names no log and no timestamp authority, so a signature would expire with its certificate")
 	}
 	return nil
 }
@@ -125,7 +131,8 @@ func (k *keyless) selectTimestampAuthorities(config *root.SigningConfig, now tim
 	if len(all) == 0 {
 		return nil
 	}
-	services, err := root.SelectServices(all, config.TimestampAuthorityURLsConfig(), sign.TimestampAuthorityAPIVersions, now)
+	howMany := config.TimestampAuthorityURLsConfig()
+	services, err := root.SelectServices(all, howMany, sign.TimestampAuthorityAPIVersions, now)
 	for _, s := range services {
 		opts := &sign.TimestampAuthorityOptions{URL: s.URL, Timeout: serviceTimeout, Retries: serviceRetries}
 		k.options.TimestampAuthorities = append(k.options.TimestampAuthorities, sign.NewTimestampAuthority(opts))
@@ -140,14 +147,21 @@ func (k *keyless) selectLogs(config *root.SigningConfig, now time.Time) error {
 	}
 	services, err := root.SelectServices(all, config.RekorLogURLsConfig(), sign.RekorAPIVersions, now)
 	for _, s := range services {
-		opts := &sign.RekorOptions{BaseURL: s.URL, Version: s.MajorAPIVersion, Timeout: serviceTimeout, Retries: serviceRetries}
+		opts := &sign.RekorOptions{
+			BaseURL: s.URL,
+			Version: s.MajorAPIVersion,
+			Timeout: serviceTimeout,
+			Retries: serviceRetries,
+		}
 		k.options.TransparencyLogs = append(k.options.TransparencyLogs, sign.NewRekor(opts))
 	}
 	return err
 }
 
 // GetCertificate gives one certificate to many signatures, for as long as it lasts.
-func (k *keyless) GetCertificate(ctx context.Context, pair sign.Keypair, _ *sign.CertificateProviderOptions) ([]byte, error) {
+func (k *keyless) GetCertificate(
+	ctx context.Context, pair sign.Keypair, _ *sign.CertificateProviderOptions,
+) ([]byte, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.leaf != nil && time.Until(k.leaf.NotAfter) > 2*serviceTimeout {

@@ -171,7 +171,8 @@ func (p Policy) For(r ref.Reference) Demand {
 // Denials is a demand with no rule, for a release that has no repository.
 func (p Policy) Denials() Demand { return Demand{policy: p} }
 
-// Naming gives the rules that name the repository by a prefix, and want a signer or reject. A catch-all is not among them.
+// Naming gives the rules that name the repository by a prefix, and want a signer or
+// reject. A catch-all is not among them.
 func (p Policy) Naming(r ref.Reference) []Applied {
 	var found []Applied
 	for _, level := range p {

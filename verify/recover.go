@@ -65,7 +65,8 @@ func recoverP256(hash [sha256.Size]byte, der []byte) []crypto.PublicKey {
 		}
 		x, y = curve.ScalarMult(x, y, overR(signature.S))
 		x, y = curve.Add(x, y, baseX, baseY)
-		if key, err := ecdsa.ParseUncompressedPublicKey(curve, slices.Concat([]byte{4}, padded(x), padded(y))); err == nil {
+		point := slices.Concat([]byte{4}, padded(x), padded(y))
+		if key, err := ecdsa.ParseUncompressedPublicKey(curve, point); err == nil {
 			keys = append(keys, key)
 		}
 	}

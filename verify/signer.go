@@ -132,7 +132,8 @@ func (s Signer) readKey(dir string) (crypto.PublicKey, error) {
 	}
 	name := cmp.Or(s.KeyFile, "the key")
 	if bytes.Contains(pem, []byte("PRIVATE KEY")) {
-		return nil, fault.New(fault.Invalid, "%s is a private key; verifying takes the public one, such as cosign.pub", name)
+		return nil, fault.New(fault.Invalid, "%s is a private key; verifying takes the public one, such as cosign.pub",
+			name)
 	}
 	return nil, fault.New(fault.Invalid, "%s is not a public key in PEM form: %w", name, err)
 }

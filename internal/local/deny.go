@@ -68,7 +68,9 @@ func nothingToDeny(what string) error {
 }
 
 // signerDenial reads a key or an identity. For text that is neither, isSigner is false.
-func signerDenial(ctx context.Context, what, issuer string, entries []cache.Entry) (_ verify.Denial, isSigner bool, err error) {
+func signerDenial(
+	ctx context.Context, what, issuer string, entries []cache.Entry,
+) (_ verify.Denial, isSigner bool, err error) {
 	denial := verify.Denial{Issuer: issuer}
 	info, err := os.Stat(what)
 	isFile := err == nil && !info.IsDir() && !strings.EqualFold(filepath.Ext(what), ".tar")
@@ -90,12 +92,14 @@ func signerDenial(ctx context.Context, what, issuer string, entries []cache.Entr
 	case isFile, verify.IsKMS(what) && !strings.HasPrefix(what, "oci://"):
 		signer, err := verify.PublicKey(ctx, what)
 		if err != nil {
-			return denial, false, fault.Advise(fault.New(fault.Usage, "cannot get a public key from %s: %s", what, err.Error()),
+			return denial, false, fault.Advise(fault.New(fault.Usage, "cannot get a public key from %s: %s",
+				what, err.Error()),
 				"deny its public key's file, or its fingerprint")
 		}
 		denial.Key = signer.Fingerprint()
 	case issuer != "":
-		return denial, false, fault.New(fault.Usage, "--issuer goes with a signer's identity, and %.300q cannot be one", what)
+		return denial, false, fault.New(fault.Usage, "--issuer goes with a signer's identity, and %.300q cannot be one",
+			what)
 	default:
 		return denial, false, nil
 	}
@@ -162,7 +166,8 @@ func (all digestDenials) withSource(ctx context.Context, job *release.Job, r ref
 		return nil, job.About(r, err)
 	}
 	if err != nil && !errors.Is(err, fault.NotFound) {
-		notice.Send(ctx, "only what is in the cache is covered, since %s could not be read: %s", r.Name(), fault.OneLine(err))
+		notice.Send(ctx, "only what is in the cache is covered, since %s could not be read: %s",
+			r.Name(), fault.OneLine(err))
 	}
 	cached := slices.Clone(all)
 	for _, at := range published {

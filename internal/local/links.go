@@ -86,7 +86,13 @@ func links(s *settings.Settings) ([]*release.Located, error) {
 	all, err := s.Links()
 	var found []*release.Located
 	for _, link := range all {
-		found = append(found, &release.Located{Name: link.Name, Version: versionIn(link.Root), Root: link.Root, Source: release.FromLink})
+		linked := &release.Located{
+			Name:    link.Name,
+			Version: versionIn(link.Root),
+			Root:    link.Root,
+			Source:  release.FromLink,
+		}
+		found = append(found, linked)
 	}
 	return found, err
 }

@@ -33,7 +33,8 @@ func Locate(ctx context.Context, job *release.Job, q ref.Query) (*release.Locate
 
 func locate(ctx context.Context, job *release.Job, q ref.Query) (*release.Located, error) {
 	if q.Kind == ref.ByPath {
-		return nil, fault.New(fault.Usage, "%s is a path, and locate takes a name, NAME@VERSION, a reference or a digest", q)
+		return nil, fault.New(fault.Usage,
+			"%s is a path, and locate takes a name, NAME@VERSION, a reference or a digest", q)
 	}
 	if !q.IsBareName() {
 		return inCache(ctx, job, q)
@@ -99,7 +100,8 @@ func lockedRelease(ctx context.Context, job *release.Job, name string, locked re
 	}
 	cached, isCached := record.Release(locked.Digest)
 	if !isCached {
-		return nil, fault.Advise(fault.New(fault.NotFound, "%s is locked to %s, which is not in the cache", name, locked),
+		return nil, fault.Advise(fault.New(fault.NotFound, "%s is locked to %s, which is not in the cache",
+			name, locked),
 			"fetch it: plugship sync")
 	}
 	found, _, err := job.RecallLocked(ctx, cache.Entry{Repository: record.Repository, Release: cached})
@@ -186,7 +188,8 @@ func bestFirst(q ref.Query, entries []cache.Entry) []cache.Entry {
 	return entries
 }
 
-// rankOf goes by the plugin's version for a name, and by the repository's tags for a reference. They differ for an image.
+// rankOf goes by the plugin's version for a name, and by the repository's tags for a
+// reference. They differ for an image.
 func rankOf(q ref.Query, entry cache.Entry) string {
 	if q.Kind == ref.ByName {
 		return entry.Version
@@ -210,7 +213,8 @@ func notCached(job *release.Job, q ref.Query) error {
 		return fault.New(fault.NotFound, "no version %q of %q is in the cache; see those that are: plugship list",
 			cmp.Or(q.Version, q.Digest.String()), q.Name)
 	}
-	return fault.New(fault.NotFound, "no plugin named %q has been pulled or linked; see those that have: plugship list", q.Name)
+	return fault.New(fault.NotFound, "no plugin named %q has been pulled or linked; see those that have: plugship list",
+		q.Name)
 }
 
 // Refer gives the reference that a query means, for a command that goes to the source.

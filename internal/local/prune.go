@@ -36,7 +36,8 @@ func Prune(ctx context.Context, m release.Machine, keep time.Duration, dryRun bo
 		isInUse := func(entry cache.Entry) bool { return m.Cache.InUse(entry.TreeKey()) }
 		dropped, notes = choosePruned(pruner.Entries(), projects, time.Now().Add(-keep), isInUse)
 	} else {
-		notes = []string{fmt.Sprintf("no release is pruned, since a record that cannot be read may need any: %s", fault.OneLine(unreadable))}
+		notes = []string{fmt.Sprintf("no release is pruned, since a record that cannot be read may need any: %s",
+			fault.OneLine(unreadable))}
 	}
 	evicted, err := pruner.Evict(ctx, dropped, cache.EvictOptions{DryRun: dryRun})
 	if err != nil {
@@ -91,7 +92,8 @@ func choosePruned(entries []cache.Entry, projects []knownProject, before time.Ti
 		switch {
 		case entry.Pulled.After(before):
 		case isLocked && project.isGone:
-			notes = append(notes, fmt.Sprintf("%s stays for the project that was at %s; if that is deleted: plugship cache remove %s",
+			notes = append(notes, fmt.Sprintf(
+				"%s stays for the project that was at %s; if that is deleted: plugship cache remove %s",
 				describe(entry), project.dir, text.Word(entry.Repository+"@"+entry.Digest.String())))
 		case isLocked, entry.Current:
 		case isInUse(entry):
@@ -118,7 +120,8 @@ func Evict(ctx context.Context, m release.Machine, queries []ref.Query, dryRun b
 			return nil, fault.New(fault.NotFound, "%s is not in the cache; see what is: plugship list", q)
 		}
 	}
-	dropped := slices.DeleteFunc(entries, func(entry cache.Entry) bool { return !slices.ContainsFunc(queries, entry.Matches) })
+	isSpared := func(entry cache.Entry) bool { return !slices.ContainsFunc(queries, entry.Matches) }
+	dropped := slices.DeleteFunc(entries, isSpared)
 	for _, entry := range dropped {
 		if m.Cache.InUse(entry.TreeKey()) {
 			return nil, fmt.Errorf("a server is running from %s, so nothing is removed; stop it first", describe(entry))

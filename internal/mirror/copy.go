@@ -105,7 +105,9 @@ func (c *copying) refused(err error) error {
 
 // look checks the release, reads its graph and looks at the destination, all at once.
 // The source remembers its answers, so all three see one and the same release.
-func (c *copying) look(ctx context.Context, destination remote.Source, q *queue) (*release.Release, *release.Graph, error) {
+func (c *copying) look(
+	ctx context.Context, destination remote.Source, q *queue,
+) (*release.Release, *release.Graph, error) {
 	var graph *release.Graph
 	var others errgroup.Group
 	others.Go(func() (err error) {
@@ -132,7 +134,8 @@ func (c *copying) look(ctx context.Context, destination remote.Source, q *queue)
 
 // chooseNames decides what the release is called at the destination, where its name now holds held, or nil.
 func (c *copying) chooseNames(
-	ctx context.Context, destination remote.Source, held *artifact.Manifest, checked *release.Release, r *publish.Release,
+	ctx context.Context, destination remote.Source, held *artifact.Manifest,
+	checked *release.Release, r *publish.Release,
 ) (movesName bool, err error) {
 	byDigest := []publish.Name{{Name: checked.Top.Digest.String()}}
 	r.Stored = held != nil && held.Digest == checked.Top.Digest
@@ -163,7 +166,9 @@ func (c *copying) chooseNames(
 	return false, nil
 }
 
-func (c *copying) mayMove(ctx context.Context, destination remote.Source, held *artifact.Manifest, checked *release.Release) (bool, error) {
+func (c *copying) mayMove(
+	ctx context.Context, destination remote.Source, held *artifact.Manifest, checked *release.Release,
+) (bool, error) {
 	m := move{
 		to:            c.to.Tagged(c.to.Tag),
 		from:          held,
@@ -216,7 +221,9 @@ func (k known) Manifest(ctx context.Context, name string) (*artifact.Manifest, e
 }
 
 // lacking gives the blobs that the destination does not have, and will not get from an earlier bundle.
-func (c *copying) lacking(ctx context.Context, destination remote.Repository, blobs []oci.Descriptor) ([]oci.Descriptor, error) {
+func (c *copying) lacking(
+	ctx context.Context, destination remote.Repository, blobs []oci.Descriptor,
+) ([]oci.Descriptor, error) {
 	has, errs := parallel.Map(ctx, parallel.Blobs/2, blobs, func(blob oci.Descriptor) (bool, error) {
 		if c.run.earlier[carried{c.to.Repository, blob.Digest}] {
 			return true, nil

@@ -65,7 +65,9 @@ type run struct {
 
 // Run copies the sources to a registry's prefix, a layout or a bundle.
 // One failure does not stop the rest, except that a bundle is written only whole.
-func Run(ctx context.Context, job *release.Job, sources []string, destination string, opts Options) ([]*Mirrored, error) {
+func Run(
+	ctx context.Context, job *release.Job, sources []string, destination string, opts Options,
+) ([]*Mirrored, error) {
 	r, err := newRun(ctx, job, destination, opts)
 	if err != nil {
 		return nil, err
@@ -109,7 +111,8 @@ func newRun(ctx context.Context, job *release.Job, destination string, opts Opti
 		return nil, err
 	}
 	if slices.Contains([]string{".gz", ".tgz", ".zip"}, strings.ToLower(path.Ext(destination))) {
-		return nil, fault.New(fault.Usage, "%s: a bundle is a plain .tar, whose layers are compressed already", destination)
+		return nil, fault.New(fault.Usage, "%s: a bundle is a plain .tar, whose layers are compressed already",
+			destination)
 	}
 	rule, err := release.Options{Signers: opts.Signers}.Rule()
 	if err != nil {
@@ -143,7 +146,8 @@ func (r *run) plan(ctx context.Context, sources []string) ([]*copying, error) {
 		}
 		origin := originOf(source)
 		if other, taken := origins[c.to.Name()]; taken && !ref.Same(other, origin) {
-			return nil, fmt.Errorf("%s and %s would both land at %s; mirror them to different prefixes", other, origin, c.to.Name())
+			return nil, fmt.Errorf("%s and %s would both land at %s; mirror them to different prefixes",
+				other, origin, c.to.Name())
 		}
 		origins[c.to.Name()] = origin
 		copies = append(copies, c)

@@ -31,7 +31,8 @@ func (r *run) readEarlier(ctx context.Context) error {
 		}
 		if !r.to.IsBundle() || path == r.to.Layout {
 			return fault.New(fault.Usage,
-				"--since makes a new .tar that builds on an earlier one; anywhere else, what is there is skipped anyway")
+				"--since makes a new .tar that builds on an earlier one; "+
+					"anywhere else, what is there is skipped anyway")
 		}
 		bundle, err := r.job.Session.Layout(r.to.Layout)
 		if err != nil {

@@ -18,7 +18,9 @@ import (
 
 // transfer unpacks a new release aside first, which holds it to a pull's rules and shows what it will connect to.
 // It reports whether anything was attached that the destination lacked.
-func (c *copying) transfer(ctx context.Context, writer *publish.Writer, r publish.Release, lacking []oci.Descriptor) (bool, error) {
+func (c *copying) transfer(
+	ctx context.Context, writer *publish.Writer, r publish.Release, lacking []oci.Descriptor,
+) (bool, error) {
 	source := c.run.withOtherLayouts(c.request.Source, c.request.Ref)
 	blobs := source
 	if !r.Stored {
@@ -27,7 +29,8 @@ func (c *copying) transfer(ctx context.Context, writer *publish.Writer, r publis
 			return false, err
 		}
 		defer aside.Close()
-		if err := c.unpack(ctx, aside, nearest{Source: source, destination: writer.Repo, lacking: lacking}); err != nil {
+		from := nearest{Source: source, destination: writer.Repo, lacking: lacking}
+		if err := c.unpack(ctx, aside, from); err != nil {
 			return false, c.nameMissing(ctx, source, lacking, err)
 		}
 		blobs = release.CacheFirst(source, aside.Cache)
@@ -70,10 +73,13 @@ func (n nearest) Open(ctx context.Context, blob oci.Descriptor) (io.ReadCloser, 
 	return n.Source.Open(ctx, blob)
 }
 
-func (c *copying) copyBlob(ctx context.Context, writer *publish.Writer, source remote.Source, blob oci.Descriptor) error {
+func (c *copying) copyBlob(
+	ctx context.Context, writer *publish.Writer, source remote.Source, blob oci.Descriptor,
+) error {
 	c.run.uploads <- struct{}{}
 	defer func() { <-c.run.uploads }()
-	// Every signature has the empty config, which is not worth a request. A layout's copy is read, to see that it is there.
+	// Every signature has the empty config, which is not worth a request. A layout's copy
+	// is read, to see that it is there.
 	if empty := oci.DescriptorEmptyJSON; blob.Digest == empty.Digest && c.request.Ref.Layout == "" {
 		blob.Data = empty.Data
 	}
@@ -81,7 +87,9 @@ func (c *copying) copyBlob(ctx context.Context, writer *publish.Writer, source r
 }
 
 // nameMissing gives, in place of a failure, every blob that an incomplete bundle lacks.
-func (c *copying) nameMissing(ctx context.Context, source remote.Source, lacking []oci.Descriptor, failure error) error {
+func (c *copying) nameMissing(
+	ctx context.Context, source remote.Source, lacking []oci.Descriptor, failure error,
+) error {
 	if failure == nil || c.request.Ref.Layout == "" {
 		return failure
 	}

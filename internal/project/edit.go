@@ -54,7 +54,9 @@ func (w *Workspace) addClients(clients []string) error {
 }
 
 // addEntries gives the references as they are written in the file.
-func (w *Workspace) addEntries(references []string, rule verify.Rule, name string) (added map[string]bool, notes []string, _ error) {
+func (w *Workspace) addEntries(
+	references []string, rule verify.Rule, name string,
+) (added map[string]bool, notes []string, _ error) {
 	position := map[string]int{}
 	for i, m := range w.members {
 		position[w.repositoryOf(m.Ref)] = i
@@ -158,7 +160,8 @@ func (w *Workspace) Remove(ctx context.Context, queries []string) (*Synced, erro
 	return result, err
 }
 
-// unpin lets pruning have what was removed. Where the lock was not synced, the clients may still hold what the last one pinned.
+// unpin lets pruning have what was removed. Where the lock was not synced, the clients
+// may still hold what the last one pinned.
 func (w *Workspace) unpin(ctx context.Context, lock *Lock) error {
 	if !w.lockWasSynced || w.opts.DryRun {
 		return nil

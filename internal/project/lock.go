@@ -109,7 +109,8 @@ func (l Locked) problem() (value, problem string) {
 
 // isPluginName refuses what could pass for a path or an option.
 func isPluginName(name string) bool {
-	return name != "" && name == text.Line(name) && !strings.ContainsAny(name, `/\`) && !strings.ContainsAny(name[:1], ".-")
+	isOneLine := name != "" && name == text.Line(name)
+	return isOneLine && !strings.ContainsAny(name, `/\`) && !strings.ContainsAny(name[:1], ".-")
 }
 
 // Digests lists what the lock pins.

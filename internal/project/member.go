@@ -40,7 +40,8 @@ func Members(p *Project, lock *Lock) ([]*Member, error) {
 		}
 		repository := ref.Canonical(m.Ref.Name())
 		if byRepository[repository] != nil {
-			return nil, fault.New(fault.Invalid, "%s: %s is listed twice; keep one", p.Place(entry.Reference), m.Ref.Name())
+			return nil, fault.New(fault.Invalid, "%s: %s is listed twice; keep one",
+				p.Place(entry.Reference), m.Ref.Name())
 		}
 		byRepository[repository] = m
 		members = append(members, m)

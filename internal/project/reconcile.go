@@ -55,7 +55,8 @@ func Reconcile(members []*Member, old *Lock, got []Outcome, allow Allow) (Change
 	for i, m := range members {
 		locked, err := lockFor(m, got[i], allow)
 		if other, taken := requested[locked.Name]; taken && err == nil {
-			err = fmt.Errorf("%s and %s are both named %q, and a project can have only one of them", other, m.Reference, locked.Name)
+			err = fmt.Errorf("%s and %s are both named %q, and a project can have only one of them",
+				other, m.Reference, locked.Name)
 		}
 		errs[i] = err
 		if err == nil {
@@ -96,7 +97,13 @@ func lockFor(m *Member, got Outcome, allow Allow) (Locked, error) {
 	if m.isPinned() {
 		return *m.Locked, checkPinned(m, got)
 	}
-	next := Locked{Name: got.Name, Requested: m.Reference, Reference: got.Reference, Version: got.Version, Digest: got.Digest}
+	next := Locked{
+		Name:      got.Name,
+		Requested: m.Reference,
+		Reference: got.Reference,
+		Version:   got.Version,
+		Digest:    got.Digest,
+	}
 	for _, s := range got.Accepted {
 		// Signers that only this user's policy wants would make the lock differ from one colleague to the next.
 		isForLock := m.Rule.IsZero() || m.Rule.Trusts(s.Signer)
@@ -125,10 +132,12 @@ func isStillSigned(old, next Locked) bool {
 // checkPinned holds what a lock says against its digest, since a reviewer reads the name and the version.
 func checkPinned(m *Member, got Outcome) error {
 	if got.Name != m.Locked.Name {
-		return fault.New(fault.Untrusted, "%s: it holds the plugin %q, and %q is expected", m.Reference, got.Name, m.Locked.Name)
+		return fault.New(fault.Untrusted, "%s: it holds the plugin %q, and %q is expected",
+			m.Reference, got.Name, m.Locked.Name)
 	}
 	if !slices.Contains(got.Versions, m.Locked.Version) {
-		return fault.New(fault.Tampered, "%s: the lock says that it is version %q, and its digest is that of %q; restore the lock",
+		return fault.New(fault.Tampered,
+			"%s: the lock says that it is version %q, and its digest is that of %q; restore the lock",
 			m.Reference, m.Locked.Version, got.Version)
 	}
 	return nil
@@ -142,7 +151,8 @@ func checkDowngrade(m *Member, got Outcome, allow Allow) error {
 		return nil
 	}
 	return fault.Advise(
-		fault.New(fault.Untrusted, "it is now version %s, which is older than the locked %s", text.Line(rank), text.Line(m.lockedRank())),
+		fault.New(fault.Untrusted, "it is now version %s, which is older than the locked %s",
+			text.Line(rank), text.Line(m.lockedRank())),
 		"if that is meant: plugship update --allow-downgrade %s", text.Word(m.Locked.Name))
 }
 
@@ -198,7 +208,9 @@ func grantData(previous settings.DataGrant, claim dataClaim) settings.DataGrant 
 
 // inheritGrant finds the folder that the very same release has in some checkout. So
 // data follows a project that is renamed, and a second clone shares it with the first.
-func inheritGrant(approvals []settings.Approval, repository string, locked Locked, signers []verify.Identity) settings.DataGrant {
+func inheritGrant(
+	approvals []settings.Approval, repository string, locked Locked, signers []verify.Identity,
+) settings.DataGrant {
 	for _, approval := range approvals {
 		grant := approval.Data[ref.Canonical(repository)]
 		// An approval with releases and no grants gave each of them its repository's folder.

@@ -229,7 +229,12 @@ func (s *syncing) use(ctx context.Context, writer *cache.Writer, m *Member, r *r
 	}
 	s.pulls = append(s.pulls, r.Pull())
 	s.result.Plugins = append(s.result.Plugins, synced)
-	s.deployed = append(s.deployed, deploy.Plugin{Name: synced.Name, Digest: synced.Digest, Tree: r.Tree.Tree, DataDir: dataDir})
+	s.deployed = append(s.deployed, deploy.Plugin{
+		Name:    synced.Name,
+		Digest:  synced.Digest,
+		Tree:    r.Tree.Tree,
+		DataDir: dataDir,
+	})
 	return nil
 }
 
@@ -260,7 +265,8 @@ func (s *syncing) dataKey(m *Member, r *release.Release) (string, error) {
 	if previous.Key != "" && grant.Key != previous.Key {
 		old, _ := s.job.Settings.DataDir(previous.Key)
 		s.result.Notes = append(s.result.Notes,
-			fmt.Sprintf("%s has another signer, so it gets another data folder; what it had stays in %s", r.Name(), old))
+			fmt.Sprintf("%s has another signer, so it gets another data folder; what it had stays in %s",
+				r.Name(), old))
 	}
 	s.grants[repository] = grant
 	return grant.Key, nil

@@ -39,7 +39,8 @@ type Workspace struct {
 	edited        bool // plugship.toml has edits that are not saved yet
 }
 
-// OpenWorkspace waits its turn at the enclosing project. With create, it starts one in the working folder if there is none.
+// OpenWorkspace waits its turn at the enclosing project. With create, it starts one in
+// the working folder if there is none.
 func OpenWorkspace(ctx context.Context, m release.Machine, opts Options, create bool) (*Workspace, error) {
 	dir, err := findDir(m.Settings, opts.Global, create)
 	if err != nil {

@@ -19,7 +19,9 @@ import (
 )
 
 // Attach adds a plan to a container image as one more layer, and moves the image's tag. The key may be nil.
-func Attach(ctx context.Context, job *release.Job, p *plan.Plan, image ref.Reference, key *verify.Key) (*Pushed, error) {
+func Attach(
+	ctx context.Context, job *release.Job, p *plan.Plan, image ref.Reference, key *verify.Key,
+) (*Pushed, error) {
 	if image.Range != "" {
 		return nil, fault.New(fault.Usage, "%s has a range, and attach takes one image", image)
 	}

@@ -58,9 +58,12 @@ type push struct {
 }
 
 // newPush checks all that can be checked without a connection.
-func newPush(m release.Machine, session *remote.Session, p *plan.Plan, to ref.Reference, opts PushOptions) (*push, error) {
+func newPush(
+	m release.Machine, session *remote.Session, p *plan.Plan, to ref.Reference, opts PushOptions,
+) (*push, error) {
 	if to.Digest != "" || to.Range != "" {
-		return nil, fault.New(fault.Usage, "%s has a digest or a range, and push takes a repository with at most a tag", to)
+		return nil, fault.New(fault.Usage, "%s has a digest or a range, and push takes a repository with at most a tag",
+			to)
 	}
 	p = p.Without(m.Cache.Dir, to.Layout)
 	name, version, err := artifact.Release(p, opts.Version)
@@ -77,7 +80,8 @@ func newPush(m release.Machine, session *remote.Session, p *plan.Plan, to ref.Re
 	}
 	if to.Tag == "" && len(ref.Candidates(result.Tags, "", nil)) == 0 {
 		result.Notes = append(result.Notes, fmt.Sprintf(
-			"%q is not a version such as 1.2.3, so it is pulled only by its tag, and never by a range or by default", version))
+			"%q is not a version such as 1.2.3, so it is pulled only by its tag, and never by a range or by default",
+			version))
 	}
 	return &push{writer: writer, plan: p, opts: opts, limits: m.Limits, result: result}, nil
 }
@@ -148,7 +152,9 @@ func (p *push) readTags(ctx context.Context) ([]tagState, error) {
 
 // chooseManifest gives the one that is published already if it has the same files, so that its digest and
 // signatures last. Anyone who can write to the repository may have made that manifest, so a push never signs it.
-func (p *push) chooseManifest(ctx context.Context, states []tagState, packed *artifact.Packed) (*artifact.Manifest, error) {
+func (p *push) chooseManifest(
+	ctx context.Context, states []tagState, packed *artifact.Packed,
+) (*artifact.Manifest, error) {
 	theirs := counterpart(states, p.result.Version, packed.Manifest.Digest)
 	if theirs == nil || p.opts.Force {
 		return packed.Manifest, nil
@@ -163,7 +169,8 @@ func (p *push) chooseManifest(ctx context.Context, states []tagState, packed *ar
 	}
 	if !needsSigning {
 		p.result.Notes = append(p.result.Notes,
-			"the same files are published with other annotations or another type, and stay as they are; --force replaces them")
+			"the same files are published with other annotations or another type, and stay as they are; "+
+				"--force replaces them")
 		return theirs, nil
 	}
 	// Under a moving tag, our own manifest simply takes its place.
@@ -183,7 +190,8 @@ func (p *push) lacksOurSignature(ctx context.Context, m *artifact.Manifest) (boo
 	if p.opts.Signer == nil {
 		return false, nil
 	}
-	own, err := p.writer.ownSignature(ctx, p.opts.Signer, claimFor(p.writer.to, m.Digest, p.result.Name, p.result.Version))
+	claim := claimFor(p.writer.to, m.Digest, p.result.Name, p.result.Version)
+	own, err := p.writer.ownSignature(ctx, p.opts.Signer, claim)
 	return own == "", err
 }
 

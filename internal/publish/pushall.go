@@ -21,7 +21,9 @@ import (
 )
 
 // PlanAll plans every plugin in or under dir that is not excluded. It also gives the folders that it skipped.
-func PlanAll(ctx context.Context, dir string, exclude []string, opts plan.Options) ([]*plan.Plan, []plugin.Skipped, error) {
+func PlanAll(
+	ctx context.Context, dir string, exclude []string, opts plan.Options,
+) ([]*plan.Plan, []plugin.Skipped, error) {
 	found, err := plugin.Discover(dir)
 	if err != nil {
 		return nil, nil, err
@@ -69,7 +71,9 @@ func excludes(pattern, dir, root string) bool {
 }
 
 // PushAll publishes each plan under a prefix, several at once.
-func PushAll(ctx context.Context, m release.Machine, plans []*plan.Plan, prefix ref.Reference, opts PushOptions) ([]*Pushed, error) {
+func PushAll(
+	ctx context.Context, m release.Machine, plans []*plan.Plan, prefix ref.Reference, opts PushOptions,
+) ([]*Pushed, error) {
 	session := m.Remote.Session()
 	defer session.Close()
 	pushes, err := newPushes(m, session, plans, prefix, opts)
@@ -98,7 +102,9 @@ func PushAll(ctx context.Context, m release.Machine, plans []*plan.Plan, prefix 
 }
 
 // newPushes names every plugin that cannot be pushed, and not only the first.
-func newPushes(m release.Machine, session *remote.Session, plans []*plan.Plan, prefix ref.Reference, opts PushOptions) ([]*push, error) {
+func newPushes(
+	m release.Machine, session *remote.Session, plans []*plan.Plan, prefix ref.Reference, opts PushOptions,
+) ([]*push, error) {
 	roots := map[ref.Reference]string{}
 	prepare := func(p *plan.Plan) (*push, error) {
 		name, _ := p.Plugin.Name()

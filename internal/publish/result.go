@@ -26,7 +26,8 @@ type Pushed struct {
 	Uploaded  int64          `json:"uploaded_bytes"`
 
 	ReplacedExistingPlugin bool `json:"replaced_existing_plugin"`
-	// RemovedSignatures are the digests of the signature manifests that no longer cover a tag. The old digest keeps them.
+	// RemovedSignatures are the digests of the signature manifests that no longer cover a
+	// tag. The old digest keeps them.
 	RemovedSignatures []string `json:"removed_signatures"`
 
 	Notes []string `json:"notes,omitempty"`

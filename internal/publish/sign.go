@@ -61,13 +61,19 @@ func sign(ctx context.Context, job *release.Job, w *Writer, key *verify.Key) (*P
 
 // requestToVet is under the denials alone. A release is signed because it does not meet some rule yet.
 func (w *Writer) requestToVet(job *release.Job, name string) release.Request {
-	return release.Request{Ref: w.to, Demand: job.Policy.Denials().OrUnsigned(), Name: name, Source: w.Repo, Fresh: true}
+	return release.Request{
+		Ref:    w.to,
+		Demand: job.Policy.Denials().OrUnsigned(),
+		Name:   name,
+		Source: w.Repo,
+		Fresh:  true,
+	}
 }
 
 // evidenceToVet verifies the signatures of the key itself, and of those whom the user trusts for the repository.
-func evidenceToVet(ctx context.Context, job *release.Job, request release.Request, at *release.Resolved, key *verify.Key) (
-	verify.Evidence, error,
-) {
+func evidenceToVet(
+	ctx context.Context, job *release.Job, request release.Request, at *release.Resolved, key *verify.Key,
+) (verify.Evidence, error) {
 	if request.Ref.Digest != "" {
 		return verify.Evidence{Digests: at.Digests()}, nil
 	}
@@ -83,7 +89,9 @@ func evidenceToVet(ctx context.Context, job *release.Job, request release.Reques
 const largestToLookInto = 64 << 20
 
 // labelsOf unpacks another tool's artifact, since only that shows which plugin it is. What is no plugin has no labels.
-func labelsOf(ctx context.Context, job *release.Job, request release.Request, at *release.Resolved) (release.Labels, error) {
+func labelsOf(
+	ctx context.Context, job *release.Job, request release.Request, at *release.Resolved,
+) (release.Labels, error) {
 	if at.Labels().Known {
 		return at.Labels(), nil
 	}
@@ -96,7 +104,8 @@ func labelsOf(ctx context.Context, job *release.Job, request release.Request, at
 	}
 	// Only its digest is asked for, and under no policy, so that vet is the one to judge what it turns out to be.
 	anything := verify.Demand{}.OrUnsigned()
-	unpacked, done, err := job.ObtainAside(ctx, release.Request{Ref: request.Ref.At(at.Top.Digest), Demand: anything, Source: request.Source})
+	byDigest := release.Request{Ref: request.Ref.At(at.Top.Digest), Demand: anything, Source: request.Source}
+	unpacked, done, err := job.ObtainAside(ctx, byDigest)
 	if errors.Is(err, artifact.ErrNoPlugin) {
 		return release.Labels{Known: true}, nil
 	}

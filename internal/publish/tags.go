@@ -92,7 +92,8 @@ func planTags(to ref.Reference, states []tagState, version string, d digest.Dige
 		}
 		if s.held != nil && s.isFixed(version) && !force {
 			return plan, fault.Advise(
-				fault.New(fault.Conflict, "%s is already published with other content, and a version never changes", to.Tagged(s.tag)),
+				fault.New(fault.Conflict, "%s is already published with other content, and a version never changes",
+					to.Tagged(s.tag)),
 				"raise the version, or replace it with --force")
 		}
 		if s.held != nil {

@@ -73,7 +73,8 @@ func vetOrigin(request release.Request, s subject) error {
 	}
 	if len(elsewhere) > 0 {
 		signedAs := strings.TrimSpace(elsewhere[0].Repository + " " + elsewhere[0].Version)
-		return fault.New(fault.Untrusted, "it was signed as %.200q, so it may have been put in another's place", signedAs)
+		return fault.New(fault.Untrusted, "it was signed as %.200q, so it may have been put in another's place",
+			signedAs)
 	}
 	return nil
 }

@@ -224,7 +224,8 @@ func (w *Writer) putLegacy(ctx context.Context, legacy release.Legacy) error {
 	}
 	merged := legacy.Manifest
 	if len(layersOnlyIn(there, legacy.Manifest)) > 0 {
-		merged, err = artifact.NewManifest(oci.Manifest{Config: there.Config, Layers: slices.Concat(there.Layers, added)})
+		layers := slices.Concat(there.Layers, added)
+		merged, err = artifact.NewManifest(oci.Manifest{Config: there.Config, Layers: layers})
 		if err != nil {
 			return err
 		}

@@ -81,11 +81,13 @@ func Accept(request Request, tag string, labels Labels, evidence verify.Evidence
 		return accepted, nil
 	}
 	if labels.Name != "" && request.Name != "" && labels.Name != request.Name {
-		return Accepted{}, fault.New(fault.Untrusted, "it holds the plugin %q, and %q is expected", labels.Name, request.Name)
+		return Accepted{}, fault.New(fault.Untrusted, "it holds the plugin %q, and %q is expected",
+			labels.Name, request.Name)
 	}
 	if !labels.AgreeWith(tag) {
 		return Accepted{}, fault.New(fault.Untrusted,
-			"tag %s holds version %q, so the tag was moved; tell its publisher", tag, cmp.Or(labels.Version, labels.ImageTag))
+			"tag %s holds version %q, so the tag was moved; tell its publisher",
+			tag, cmp.Or(labels.Version, labels.ImageTag))
 	}
 	if err := checkWanted(request.Ref, tag, labels, accepted.Rank); err != nil {
 		return Accepted{}, err
@@ -146,7 +148,8 @@ func CheckClaim(request Request, tag string, labels Labels, claim verify.Claim) 
 		return fmt.Errorf("neither it nor the plugin says which plugin that is; if you expect it there, add --name %s",
 			text.Word(request.Ref.Base()))
 	}
-	return fmt.Errorf("it is for the plugin %q, which is not what %s names; if you expect that plugin there, add --name %s",
+	return fmt.Errorf(
+		"it is for the plugin %q, which is not what %s names; if you expect that plugin there, add --name %s",
 		signedAs, request.Ref.Name(), text.Word(signedAs))
 }
 

@@ -9,7 +9,8 @@ import (
 	"github.com/plugship/plugship/ref"
 )
 
-// checkNotOlder refuses to let a range or a moving tag go back. Going back from a denied release is what the denial asks for.
+// checkNotOlder refuses to let a range or a moving tag go back. Going back from a
+// denied release is what the denial asks for.
 func checkNotOlder(request Request, d digest.Digest, rank string) error {
 	if request.AllowDowngrade || request.Ref.Digest != "" || d == request.Locked {
 		return nil
@@ -23,7 +24,8 @@ func checkNotOlder(request Request, d digest.Digest, rank string) error {
 		}
 		if isUnknown {
 			return fault.Advise(
-				fault.New(fault.Untrusted, "the cache's record of what was pulled is damaged, so this may be a step back"),
+				fault.New(fault.Untrusted,
+					"the cache's record of what was pulled is damaged, so this may be a step back"),
 				"to accept it, add --allow-downgrade")
 		}
 		highest = ref.Highest(highest, rankOf(earlier))
@@ -32,7 +34,8 @@ func checkNotOlder(request Request, d digest.Digest, rank string) error {
 		return nil
 	}
 	return fault.Advise(
-		fault.New(fault.Untrusted, "it is now version %s, which is older than %s, pulled before", text.Line(rank), text.Line(highest)),
+		fault.New(fault.Untrusted, "it is now version %s, which is older than %s, pulled before",
+			text.Line(rank), text.Line(highest)),
 		"if that release was withdrawn, add --allow-downgrade")
 }
 

@@ -27,11 +27,14 @@ type gathered struct {
 }
 
 // startSearch looks first where the signatures were the last time, which costs no request.
-func startSearch(ctx context.Context, source remote.Source, request Request, subject digest.Digest, before cache.Release) *search {
+func startSearch(
+	ctx context.Context, source remote.Source, request Request, subject digest.Digest, before cache.Release,
+) *search {
 	s := newSearch(ctx, source, subject)
 	known := slices.Concat(before.Signatures, request.Signatures)
 	// Where no signature is wanted, one search of a digest is enough. A sync with nothing to do then makes no request.
-	isSettled := before.Searched && request.Ref.Digest != "" && request.Demand.CanAdmit() && !request.Demand.WantsSignature()
+	takesUnsigned := request.Demand.CanAdmit() && !request.Demand.WantsSignature()
+	isSettled := before.Searched && request.Ref.Digest != "" && takesUnsigned
 	switch {
 	case request.Fresh:
 	case isSettled:
@@ -101,7 +104,8 @@ func (j *Job) Evidence(at *Resolved, candidates []verify.Signer) verify.Evidence
 	return evidence
 }
 
-// StatedRank is the place among versions that a release claims, in its manifest or else in a signature. Nothing is verified.
+// StatedRank is the place among versions that a release claims, in its manifest or else
+// in a signature. Nothing is verified.
 func (j *Job) StatedRank(at *Resolved) string {
 	if version := cmp.Or(at.Labels().version(), at.Content.Version); version != "" {
 		return ref.Rank(at.Tag, version)

@@ -108,7 +108,12 @@ func (m Machine) Contents(ctx context.Context, path string) ([]Carried, error) {
 			return Carried{}, err
 		}
 		content, _ := top.Content(m.Limits)
-		carried := Carried{Reference: r.Origin().String(), Digest: top.Digest, Name: content.Name, Version: content.Version}
+		carried := Carried{
+			Reference: r.Origin().String(),
+			Digest:    top.Digest,
+			Name:      content.Name,
+			Version:   content.Version,
+		}
 		carried.Stated = Stated(ctx, source, top.Digest).Stated()
 		for _, layer := range top.Layers {
 			carried.Size += layer.Size
@@ -126,7 +131,8 @@ type Version struct {
 	Cached  digest.Digest `json:"cached,omitempty"` // what it stood for when it was pulled
 }
 
-// Versions lists a repository's version tags within the reference's range, highest first. With no range, its other tags follow.
+// Versions lists a repository's version tags within the reference's range, highest
+// first. With no range, its other tags follow.
 func (j *Job) Versions(ctx context.Context, r ref.Reference) ([]Version, error) {
 	request, err := j.RequestUnder(r, j.Policy)
 	if err != nil {
@@ -147,7 +153,12 @@ func (j *Job) Versions(ctx context.Context, r ref.Reference) ([]Version, error) 
 	cached := request.History.CachedTags()
 	var versions []Version
 	for _, tag := range listed {
-		versions = append(versions, Version{Tag: tag, Version: ref.TagVersion(tag), Default: tag == chosen, Cached: cached[tag]})
+		versions = append(versions, Version{
+			Tag:     tag,
+			Version: ref.TagVersion(tag),
+			Default: tag == chosen,
+			Cached:  cached[tag],
+		})
 	}
 	return versions, nil
 }

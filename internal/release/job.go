@@ -40,7 +40,8 @@ type Job struct {
 	trustRoot verify.RootSource
 }
 
-// Begin reads the policy and the names that count in a checkout or, if that is empty, outside any. Close the job when done.
+// Begin reads the policy and the names that count in a checkout or, if that is empty,
+// outside any. Close the job when done.
 func (m Machine) Begin(ctx context.Context, checkout string) (*Job, error) {
 	trust, err := m.Settings.Trust(ctx, checkout)
 	if err != nil {
@@ -54,13 +55,21 @@ func (m Machine) Begin(ctx context.Context, checkout string) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Job{Machine: m, Trust: trust, Names: names, Session: m.Remote.Session(), root: root, trustRoot: root.Source()}, nil
+	return &Job{
+		Machine:   m,
+		Trust:     trust,
+		Names:     names,
+		Session:   m.Remote.Session(),
+		root:      root,
+		trustRoot: root.Source(),
+	}, nil
 }
 
 // Close drops what the job has not committed.
 func (j *Job) Close() { j.Session.Close() }
 
-// Options say what a caller demands, on top of the trust policy. With the zero value only the policy can admit a release.
+// Options say what a caller demands, on top of the trust policy. With the zero value
+// only the policy can admit a release.
 type Options struct {
 	Signers       []verify.Signer // any one suffices
 	AllowUnsigned bool
@@ -130,7 +139,12 @@ func (j *Job) RequestUnder(r ref.Reference, policy verify.Policy) (Request, erro
 	if err != nil {
 		return Request{}, err
 	}
-	request := Request{Ref: r, Demand: policy.For(r), History: history, ownDemand: j.Policy.Without(verify.Project).For(r)}
+	request := Request{
+		Ref:       r,
+		Demand:    policy.For(r),
+		History:   history,
+		ownDemand: j.Policy.Without(verify.Project).For(r),
+	}
 	location, err := j.Settings.Location(r)
 	if err != nil {
 		return request, err

@@ -89,7 +89,8 @@ func (j *Job) ObtainAll(ctx context.Context, w *cache.Writer, requests []Request
 	})
 }
 
-// Pull obtains releases into the cache and names them there. It gives those that succeeded, beside the errors of the rest.
+// Pull obtains releases into the cache and names them there. It gives those that
+// succeeded, beside the errors of the rest.
 func (j *Job) Pull(ctx context.Context, requests []Request) ([]*Located, error) {
 	w, err := j.Cache.Begin(ctx)
 	if err != nil {

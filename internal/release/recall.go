@@ -43,7 +43,8 @@ func (j *Job) Recall(ctx context.Context, entry cache.Entry) (*Located, *artifac
 	}
 	tree, err := open(entry.TreeKey())
 	if errors.Is(err, fault.Tampered) {
-		return nil, nil, fault.Advise(err, "to restore it and keep the changes aside, run plugship sync in its project, or: %s",
+		return nil, nil, fault.Advise(err,
+			"to restore it and keep the changes aside, run plugship sync in its project, or: %s",
 			restoreCommand(entry, demand))
 	}
 	if err != nil {
@@ -107,7 +108,8 @@ func (j *Job) Recorded(ctx context.Context, release cache.Release) (verify.Evide
 	})
 	if len(release.Signers) == 0 {
 		return release.Evidence(), fault.Advise(
-			fault.New(fault.Untrusted, "it was verified under another trust root, and does not hold under %s", j.root.File),
+			fault.New(fault.Untrusted, "it was verified under another trust root, and does not hold under %s",
+				j.root.File),
 			"pull it again")
 	}
 	return release.Evidence(), nil

@@ -9,7 +9,8 @@ import (
 	"github.com/plugship/plugship/verify"
 )
 
-// OwnSigners reports whether the user's own rules admit the release, whatever a checkout's say, and by whose signatures.
+// OwnSigners reports whether the user's own rules admit the release, whatever a
+// checkout's say, and by whose signatures.
 func (r *Release) OwnSigners() (signers []verify.Identity, admitted bool) {
 	own, admitted := r.onOwnTerms(nil)
 	return own.Signers(), admitted

@@ -20,7 +20,8 @@ import (
 	"github.com/plugship/plugship/verify"
 )
 
-// Resolved is the manifest that a request stands for. A tag is looked up once, and from then on the release is named by digest.
+// Resolved is the manifest that a request stands for. A tag is looked up once, and from
+// then on the release is named by digest.
 type Resolved struct {
 	// Tag is empty if only a digest was asked for.
 	Tag string
@@ -152,7 +153,8 @@ func choose(ctx context.Context, request Request, try func(tag string) (*Release
 	return first, firstErr
 }
 
-// Candidates gives the tags that could answer a request, best first. There is at least one, which is empty for a lone digest.
+// Candidates gives the tags that could answer a request, best first. There is at least
+// one, which is empty for a lone digest.
 func Candidates(ctx context.Context, request Request) ([]string, error) {
 	if request.Ref.IsExact() {
 		return []string{request.Ref.Tag}, nil

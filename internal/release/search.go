@@ -112,7 +112,8 @@ func readHolders(ctx context.Context, source remote.Source, names []string) batc
 		return reader.read(ctx, name)
 	})
 	if len(opened) < len(names) {
-		errs = append(errs, fmt.Errorf("it has %d referrers, and the most that are opened is %d", len(names), maxReferrers))
+		errs = append(errs, fmt.Errorf("it has %d referrers, and the most that are opened is %d",
+			len(names), maxReferrers))
 	}
 	holders = slices.DeleteFunc(holders, func(h holder) bool { return len(h.signatures) == 0 })
 	return batch{holders: holders, err: parallel.First(errs)}

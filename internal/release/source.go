@@ -43,7 +43,8 @@ func (s cacheFirst) Open(ctx context.Context, blob oci.Descriptor) (io.ReadClose
 }
 
 func notCached(what string) error {
-	return fault.New(fault.NotFound, "%s is not in the cache, and this is offline; pull it once with a connection", what)
+	return fault.New(fault.NotFound, "%s is not in the cache, and this is offline; pull it once with a connection",
+		what)
 }
 
 // nothing is the source behind the cache, where there is no other.

@@ -86,7 +86,8 @@ func (b *bundle) scan() error {
 		last = path.Clean(header.Name)
 		// A million names of any length would not fit in memory.
 		if len(last) > maxMemberName {
-			return fault.New(fault.Invalid, "%s has a name longer than %d bytes, the limit: %.100q", b.path, maxMemberName, last)
+			return fault.New(fault.Invalid, "%s has a name longer than %d bytes, the limit: %.100q",
+				b.path, maxMemberName, last)
 		}
 		if header.Typeflag == tar.TypeReg {
 			offset, _ := b.file.Seek(0, io.SeekCurrent)

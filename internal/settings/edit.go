@@ -55,7 +55,8 @@ func (s *Settings) RemoveRule(ctx context.Context, scope verify.Scope, rule veri
 		case err != nil:
 			return nil, err
 		case at < 0:
-			return nil, fault.New(fault.NotFound, "%s has no rule for %s; see: plugship trust list", e.path, rule.Prefix)
+			return nil, fault.New(fault.NotFound, "%s has no rule for %s; see: plugship trust list",
+				e.path, rule.Prefix)
 		case !rule.WantsSignature():
 			return tomlfile.Remove(e.document, "rule", at)
 		}
@@ -126,7 +127,8 @@ func (e editor) find(rule verify.Rule) (verify.Rule, int, error) {
 	return rule, at, nil
 }
 
-// edit changes a policy file, keeps its comments, and gives its new content. A result that would not load is not written.
+// edit changes a policy file, keeps its comments, and gives its new content. A result
+// that would not load is not written.
 func (s *Settings) edit(ctx context.Context, scope verify.Scope, change func(editor) (tomlfile.Document, error)) (
 	verify.Level, error,
 ) {
