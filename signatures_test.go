@@ -157,3 +157,21 @@ func TestALoginThatMayNotListTagsStillMirrorsAVersion(t *testing.T) {
 		t.Fatalf("got %+v, %v", mirrored, err)
 	}
 }
+
+func TestATagDoesNotGoBackBecauseItsVersionCouldNotBeRead(t *testing.T) {
+	source, destination := newProxy(t, true), newProxy(t, true)
+	client := newClient(t, plugship.Options{})
+	key, _ := newKey(t)
+	mirrorLatest := func(version string) error {
+		options := plugship.PushOptions{Signer: key, Tags: []string{"latest"}}
+		versionless := must.Get(plan.Build(testplugin.New(t, "tool", "", len(version), 10), plan.Options{}))
+		must.Get(client.Push(t.Context(), versionless, source.host+"/tool:"+version, options))
+		_, err := client.Mirror(t.Context(), []string{source.host + "/tool:latest"}, destination.host, plugship.MirrorOptions{})
+		return err
+	}
+	if err := mirrorLatest("10.0.0"); err != nil {
+		t.Fatal(err)
+	}
+	destination.inject(on("GET", "/referrers/", refusing(403, "DENIED", "not now")))
+	wantError(t, mirrorLatest("1.0.0"), nil, "not now")
+}

@@ -134,6 +134,7 @@ func (e *eviction) thin(r *Record) *Record {
 	if e.opts.Forget {
 		lostItsLast := len(kept.Releases) == 0 && len(r.Releases) > 0
 		maps.DeleteFunc(kept.Tags, func(_ string, tag Tag) bool { return lostItsLast || isDropped(tag.Digest) })
+		kept.Former = slices.DeleteFunc(kept.Former, func(h Held) bool { return lostItsLast || isDropped(h.Digest) })
 		isOfDropped := func(tag Tag) bool { return isDropped(tag.Digest) }
 		kept.Salvaged = slices.DeleteFunc(slices.Clone(kept.Salvaged), isOfDropped)
 	}

@@ -184,6 +184,9 @@ func (w *Writer) saveRecord(r *Record) error {
 
 // terms are what the index finds a release by.
 func terms(repository string, release Release) []string {
+	if release.Digest == "" {
+		return nil
+	}
 	if repository == "" {
 		return []string{release.Digest.String()}
 	}

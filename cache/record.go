@@ -20,7 +20,8 @@ type Record struct {
 	Releases   []Release     `json:"releases"`          // the latest last
 	// Tags outlive pruning, so that a step back is still noticed.
 	Tags map[string]Tag `json:"tags"`
-	// Former is what moving tags stood for before, since a release with no version, or a denied one, may lie between.
+	// Former is what moving tags stood for before. It shows a step back where a tag's
+	// last release cannot, since that has no version, or has been denied.
 	Former []Held `json:"former,omitempty"`
 	// Salvaged stands in for the tags that a damaged record lost: any of them may have held any of these.
 	// One with no version could have had any.
@@ -169,7 +170,19 @@ type Pull struct {
 	ForgetSalvaged bool
 }
 
+// OnlyForgetting is the part of a pull that accepts a withdrawal, for a record that is not to name the release.
+func (p Pull) OnlyForgetting() []Pull {
+	if len(p.Forget) == 0 {
+		return nil
+	}
+	return []Pull{{Repository: p.Repository, Forget: p.Forget}}
+}
+
 func (r *Record) apply(pull Pull, now time.Time) {
+	r.Retag(pull)
+	if pull.Release.Digest == "" {
+		return
+	}
 	old, known := r.Release(pull.Release.Digest)
 	release := pull.Release.with(old)
 	release.Pulled = old.Pulled
@@ -183,7 +196,6 @@ func (r *Record) apply(pull Pull, now time.Time) {
 	if pull.Current {
 		r.Current = release.Digest
 	}
-	r.Retag(pull)
 }
 
 // Retag is the part of a pull that changes the memory of versions.
@@ -202,7 +214,7 @@ func (r *Record) Retag(pull Pull) {
 	}
 }
 
-func (r *Record) isEmpty() bool { return len(r.Releases) == 0 && len(r.Tags) == 0 }
+func (r *Record) isEmpty() bool { return len(r.Releases) == 0 && len(r.Held()) == 0 }
 
 func (r *Record) clone() *Record {
 	clone := *r

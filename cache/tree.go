@@ -263,8 +263,8 @@ func (c *Cache) InUse(key digest.Digest) bool {
 	return errors.Is(err, lock.ErrHeld)
 }
 
-// CleanCopy is [Cache.Tree] for a tree that has had files added. It links the tree's own files
-// into a new folder in aside, so that whatever is written there is never deleted either.
+// CleanCopy is [Cache.Tree] for a tree that has had files added. It links the tree's own files, and its logs,
+// databases and packages, into a new folder in aside, so that whatever is written there is never deleted either.
 func (c *Cache) CleanCopy(key digest.Digest) (*artifact.Tree, error) {
 	inv, found, err := c.survey(key, false)
 	if err != nil {
@@ -283,6 +283,14 @@ func (c *Cache) CleanCopy(key digest.Digest) (*artifact.Tree, error) {
 		if err := os.Link(inTree(inv.Dir, f.Path), to); err != nil {
 			return nil, err
 		}
+	}
+	for _, name := range found.output {
+		to := inTree(clean.Dir, name)
+		if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+			return nil, err
+		}
+		// A database must be opened by one path, so this is no hard link. A system that allows no other goes without.
+		_ = os.Symlink(inTree(inv.Dir, name), to)
 	}
 	return &clean, nil
 }

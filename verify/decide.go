@@ -14,6 +14,9 @@ import (
 // Another release of the same repository may well be accepted.
 var ErrDenied = errors.New("is denied")
 
+// ErrDeniedByCheckout marks, beside [ErrDenied], a denial that is in a project's file and in none of the user's.
+var ErrDeniedByCheckout = errors.New("is denied by a checkout")
+
 // A Decision says how one rule was met. Where the rule allows unsigned plugins, it has no signature.
 type Decision struct {
 	Applied
@@ -63,7 +66,7 @@ type tally struct {
 	accepted  []Statement
 	strangers []Identity // signers that no rule names
 	problems  []string   // why each of the others does not count
-	denial    error      // of the first denied signer
+	denial    error      // of a denied signer
 	unchecked error      // of a signature that could not be checked
 }
 
@@ -76,7 +79,7 @@ func (d Demand) tally(e Evidence) tally {
 		}
 		if denial := d.denied(s); denial != nil && s.IsSignature() {
 			problem = denial
-			if t.denial == nil {
+			if t.denial == nil || errors.Is(denial, ErrDeniedByCheckout) {
 				t.denial = denial
 			}
 		}

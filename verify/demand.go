@@ -98,7 +98,7 @@ func (d Demand) Screen(digests ...digest.Digest) error {
 		for _, denial := range level.Denials {
 			if denial.Digest != "" && slices.Contains(digests, denial.Digest) {
 				denied := fault.New(fault.Untrusted, "digest %s %w in %s", denial.Digest, ErrDenied, level.Source)
-				return fault.Advise(denied, "use another release")
+				return fault.Advise(level.marking(denied), "use another release")
 			}
 		}
 	}
@@ -124,11 +124,19 @@ func (d Demand) denied(s Statement) error {
 	for _, id := range s.possibleSigners() {
 		for _, level := range d.policy {
 			if slices.ContainsFunc(level.Denials, func(denial Denial) bool { return denial.Blocks(id) }) {
-				return fmt.Errorf("its signer, %s, is denied in %s", id, level.Source)
+				return level.marking(fmt.Errorf("its signer, %s, is denied in %s", id, level.Source))
 			}
 		}
 	}
 	return nil
+}
+
+// marking is given the first denial that was found, and a policy has the user's levels ahead of a project's.
+func (l Level) marking(denial error) error {
+	if l.Scope == Project {
+		return fault.New(ErrDeniedByCheckout, "%w", denial)
+	}
+	return denial
 }
 
 func (d Demand) trustCommand(scope Scope) string {

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,6 +29,9 @@ func (d Demand) refuse(e Evidence, t tally, unmet *Applied) error {
 	refusal := d.explain(t, unmet)
 	if e.Recorded {
 		refusal = explainRecorded(t, unmet)
+	}
+	if errors.Is(t.denial, ErrDeniedByCheckout) {
+		refusal = fault.New(ErrDeniedByCheckout, "%w", refusal)
 	}
 	// After a search that failed, a signature that would have counted may have been missed.
 	if t.denial != nil && e.Incomplete == nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/plugship/plugship/cache"
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/notice"
 	"github.com/plugship/plugship/internal/release"
 	"github.com/plugship/plugship/plugin"
 	"github.com/plugship/plugship/ref"
@@ -50,7 +51,12 @@ func tidyAndLocate(ctx context.Context, job *release.Job, q ref.Query, damage *c
 	if job.Cache.InUse(damage.Key) {
 		copying := *job
 		copying.CleanCopies = true
-		return Locate(ctx, &copying, q)
+		found, err := Locate(ctx, &copying, q)
+		if err == nil {
+			notice.Send(ctx, "a server that is running has added files to %s, so this one starts from a copy in %s",
+				found.Name, found.Root)
+		}
+		return found, err
 	}
 	w, err := job.Cache.Begin(ctx)
 	if err != nil {

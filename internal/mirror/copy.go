@@ -173,11 +173,16 @@ func (c *copying) mayMove(
 		to:            c.to.Tagged(c.to.Tag),
 		from:          held,
 		next:          checked.Top,
-		nextRank:      cmp.Or(checked.Rank, c.run.job.StatedRank(checked.Resolved)),
+		nextRank:      checked.Rank,
 		isFromLock:    c.request.Ref.Digest != "",
 		mayGoBackward: c.run.opts.AllowDowngrade,
 	}
 	var err error
+	if m.nextRank == "" {
+		if m.nextRank, err = c.run.job.StatedRank(checked.Resolved); err != nil {
+			return false, err
+		}
+	}
 	if m.fromRank, err = c.rankHeld(ctx, destination, held); err != nil {
 		return false, err
 	}
@@ -200,7 +205,7 @@ func (c *copying) rankHeld(ctx context.Context, destination remote.Source, held 
 	isCollection := held.IsIndex() && noChild != nil
 	switch {
 	case at != nil:
-		return c.run.job.StatedRank(at), nil
+		return c.run.job.StatedRank(at)
 	case errors.Is(err, verify.ErrDenied), errors.Is(err, fault.NotFound), isCollection:
 		return "", nil
 	}

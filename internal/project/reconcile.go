@@ -208,16 +208,12 @@ func grantData(previous settings.DataGrant, claim dataClaim) settings.DataGrant 
 
 // inheritGrant finds the folder that the very same release has in some checkout. So
 // data follows a project that is renamed, and a second clone shares it with the first.
-func inheritGrant(
-	approvals []settings.Approval, repository string, locked Locked, signers []verify.Identity,
-) settings.DataGrant {
+func inheritGrant(approvals []settings.Approval, d digest.Digest, claim dataClaim) settings.DataGrant {
 	for _, approval := range approvals {
-		grant := approval.Data[ref.Canonical(repository)]
-		// An approval with releases and no grants gave each of them its repository's folder.
-		if approval.Data == nil {
-			grant = settings.DataGrant{Key: repository, Signers: locked.Signers}
-		}
-		if slices.Contains(approval.Digests, locked.Digest) && grant.Covers(signers) {
+		grant := approval.Data[ref.Canonical(claim.repository)]
+		// Any checkout can reach a folder that is for unsigned releases, so a signed one is not put there.
+		isAsGuarded := len(grant.Signers) > 0 || len(claim.signers) == 0
+		if slices.Contains(approval.Digests, d) && grant.Covers(claim.signers) && isAsGuarded {
 			return grant
 		}
 	}

@@ -9,6 +9,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/opencontainers/go-digest"
+
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/settings"
 	"github.com/plugship/plugship/verify"
@@ -384,6 +386,32 @@ func TestSigningAlongEarnsNoDataFolder(t *testing.T) {
 		alone := grantData(both, dataClaim{repository: "r", signers: ids{bob}})
 		if (alone.Key == both.Key) != c.keeps {
 			t.Errorf("%s: the folder %q became %q", name, both.Key, alone.Key)
+		}
+	}
+}
+
+func TestWhichFolderACloneInherits(t *testing.T) {
+	type ids = []verify.Identity
+	for name, c := range map[string]struct {
+		granted, claimed ids
+		inherits         bool
+	}{
+		"the same signer":        {ids{alice}, ids{alice}, true},
+		"both unsigned":          {nil, nil, true},
+		"another signer":         {ids{alice}, ids{bob}, false},
+		"unsigned, after signed": {ids{alice}, nil, false},
+		"signed, after unsigned": {nil, ids{alice}, false},
+	} {
+		approvals := []settings.Approval{{
+			Digests: []digest.Digest{"locked"},
+			Data:    map[string]settings.DataGrant{prefix + "x": {Key: "theirs", Signers: c.granted}},
+		}}
+		claim := dataClaim{repository: prefix + "x", signers: c.claimed}
+		if got := inheritGrant(approvals, "locked", claim); (got.Key == "theirs") != c.inherits {
+			t.Errorf("%s: got %+v", name, got)
+		}
+		if got := inheritGrant(approvals, "another", claim); got.Key != "" {
+			t.Errorf("%s: another release got %+v", name, got)
 		}
 	}
 }

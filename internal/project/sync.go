@@ -258,8 +258,13 @@ func (s *syncing) dataKey(m *Member, r *release.Release) (string, error) {
 	}
 	repository := ref.Canonical(own.Repository)
 	previous, isGranted := s.approval.Data[repository]
-	if !isGranted && m.Locked != nil {
-		previous = inheritGrant(s.approvals(), own.Repository, *m.Locked, claim.signers)
+	switch {
+	case isGranted || m.Locked == nil:
+	case s.approval.Data == nil && s.lockWasSynced:
+		// An approval with no grants gave each release of its lock the repository's folder.
+		previous = settings.DataGrant{Key: own.Repository, Signers: m.Locked.Signers}
+	default:
+		previous = inheritGrant(s.approvals(), m.Locked.Digest, claim)
 	}
 	grant := grantData(previous, claim)
 	if previous.Key != "" && grant.Key != previous.Key {
@@ -278,11 +283,16 @@ func (w *Workspace) remember(ctx context.Context, writer *cache.Writer, pulls []
 		return nil
 	}
 	update := cache.CheckoutUpdate{Dir: w.project.Dir, Pulls: pulls, Locked: lock.Digests(), SetsLocked: true}
+	var onMachine []cache.Pull
+	for _, pull := range pulls {
+		// A withdrawal that the user has accepted would otherwise be refused again at the next update.
+		onMachine = append(onMachine, pull.OnlyForgetting()...)
+	}
 	if w.opts.Global {
-		if err := writer.Remember(ctx, pulls...); err != nil {
-			return err
-		}
-		update.Pulls = nil
+		onMachine, update.Pulls = pulls, nil
+	}
+	if err := writer.Remember(ctx, onMachine...); err != nil {
+		return err
 	}
 	return writer.RememberIn(ctx, update)
 }

@@ -106,11 +106,12 @@ func (j *Job) Evidence(at *Resolved, candidates []verify.Signer) verify.Evidence
 
 // StatedRank is the place among versions that a release claims, in its manifest or else
 // in a signature. Nothing is verified.
-func (j *Job) StatedRank(at *Resolved) string {
+func (j *Job) StatedRank(at *Resolved) (string, error) {
 	if version := cmp.Or(at.Labels().version(), at.Content.Version); version != "" {
-		return ref.Rank(at.Tag, version)
+		return ref.Rank(at.Tag, version), nil
 	}
-	return ref.Rank(at.Tag, signedVersion(j.Evidence(at, nil).Signatures()))
+	evidence := j.Evidence(at, nil)
+	return ref.Rank(at.Tag, signedVersion(evidence.Signatures())), evidence.Incomplete
 }
 
 // Stated finds every signature of a digest, and verifies none.

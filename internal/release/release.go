@@ -20,8 +20,8 @@ type Release struct {
 
 	labels Labels
 	found  gathered
-	// isSecondChoice is set if a better release was denied.
-	isSecondChoice bool
+	// isCheckoutsChoice is set if a better release was denied, and only by the checkout.
+	isCheckoutsChoice bool
 }
 
 // Name is the plugin's own, else the one that was expected, else that of its repository.

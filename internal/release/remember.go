@@ -34,13 +34,11 @@ func (r *Release) onOwnTerms(history *cache.Record) (own *Release, admitted bool
 
 // forMachine gives the release as it counts outside the checkout, if it does.
 func (j *Job) forMachine(r *Release) (own *Release, counts bool, err error) {
-	isOfCheckout := func(l verify.Level) bool { return l.Scope == verify.Project }
-	at := slices.IndexFunc(j.Policy, isOfCheckout)
-	if at < 0 {
+	if !slices.ContainsFunc(j.Policy, func(l verify.Level) bool { return l.Scope == verify.Project }) {
 		return r, true, nil
 	}
 	// By denying the better releases, a checkout could choose the version for the whole machine.
-	if r.isSecondChoice && len(j.Policy[at].Denials) > 0 {
+	if r.isCheckoutsChoice {
 		return nil, false, nil
 	}
 	history, err := j.Names.MachineRecord(r.Request.Ref.Name())
@@ -65,6 +63,9 @@ func (j *Job) remember(ctx context.Context, w *cache.Writer, releases []*Release
 		found := release.Located()
 		if counts {
 			onMachine = append(onMachine, own.Pull())
+			if inCheckout.Dir != "" {
+				inCheckout.Pulls = append(inCheckout.Pulls, release.Pull().OnlyForgetting()...)
+			}
 		} else {
 			found.DataKey = j.dataKeyInCheckout(found.Repository, found.Signers)
 			inCheckout.Pulls = append(inCheckout.Pulls, release.Pull())

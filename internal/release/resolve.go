@@ -131,15 +131,17 @@ func choose(ctx context.Context, request Request, try func(tag string) (*Release
 	var notes []string
 	var first *Release
 	var firstErr error
+	isCheckoutsChoice := false
 	for _, tag := range tags[:min(len(tags), maxPassedOver)] {
 		release, err := try(tag)
 		switch {
 		case err == nil:
 			release.Notes = notes
-			release.isSecondChoice = len(notes) > 0
+			release.isCheckoutsChoice = isCheckoutsChoice
 			return release, nil
 		case errors.Is(err, verify.ErrDenied):
 			notes = append(notes, fmt.Sprintf("%s is denied, and was passed over", request.Ref.Tagged(tag)))
+			isCheckoutsChoice = isCheckoutsChoice || errors.Is(err, verify.ErrDeniedByCheckout)
 		case !errors.Is(err, errOtherVersion):
 			return release, err
 		}

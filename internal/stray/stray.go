@@ -93,16 +93,30 @@ func (s Signed) isShadowedBy(name string) bool {
 	case stem == "__init__":
 		return s.hasPrefix(path.Clean(folder)+".py") || s.hasPrefix(folder+"__init__.py")
 	case file == "package.json":
-		return folder != "" && s.hasPrefix(folder+"index.")
+		return folder != "" && s.hasIndex(folder)
 	}
-	switch extension := path.Ext(file); extension {
+	extension := path.Ext(file)
+	module := strings.TrimSuffix(name, extension)
+	switch extension {
 	case ".js", ".json", ".node":
-		module := strings.TrimSuffix(name, extension)
-		return s.hasPrefix(module+"/index.") || (extension == ".js" && s.hasPrefix(module+".json"))
+		isPackage := s.hasIndex(module+"/") || s.hasPrefix(module+"/package.json")
+		return isPackage || (extension == ".js" && s.hasPrefix(module+".json"))
+	case ".py", ".pyc":
+		return s.isNamespace(module)
 	case ".so", ".pyd":
-		return s.hasPrefix(folder + stem + ".py")
+		return s.hasPrefix(folder+stem+".py") || s.isNamespace(folder+stem)
 	}
 	return false
+}
+
+func (s Signed) hasIndex(folder string) bool {
+	return s.hasPrefix(folder+"index.js") || s.hasPrefix(folder+"index.node") // The first finds index.json too.
+}
+
+// isNamespace reports a folder of Python sources with no __init__.py, which any module of its name comes before.
+func (s Signed) isNamespace(folder string) bool {
+	isSource := func(signed string) bool { return strings.HasPrefix(signed, folder+"/") && path.Ext(signed) == ".py" }
+	return !s.hasPrefix(folder+"/__init__.py") && slices.ContainsFunc(s, isSource)
 }
 
 func (s Signed) hasPrefix(prefix string) bool {

@@ -134,11 +134,16 @@ func TestInstalledFolders(t *testing.T) {
 }
 
 func TestWhatAnImportFindsFirst(t *testing.T) {
-	shipped := stray.Signed{"config.json", "lib/util/index.js", "pkg/__init__.py", "util.py"}
+	shipped := stray.Signed{
+		"config.json", "helpers/text.py", "lib/util/index.js", "main/package.json", "pkg/__init__.py", "report/index.html", "util.py",
+	}
 	for name, isShadow := range map[string]bool{
 		"config.js": true, "lib/util.js": true, "lib/util.json": true, "lib/util/package.json": true,
 		"util/__init__.py": true, "util.so": true, "util.cpython-312-x86_64-linux-gnu.so": true, "pkg/__init__.so": true,
 
+		"helpers.py": true, "helpers.so": true, "main.js": true,
+
+		"report.json": false, "report/package.json": false, "report.py": false, "pkg.py": false,
 		"config.node": false, "util.json": false, "util.log": false, "package.json": false, "other/__init__.py": false,
 	} {
 		if got := shipped.Kind(name, "", entryOf(name, 0o644)); (got == stray.Shadow) != isShadow {
