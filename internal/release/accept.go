@@ -42,9 +42,9 @@ func (l Labels) AgreeWith(tag string) bool {
 }
 
 // isOtherImageThan reports a version tag that the image's own version contradicts.
+// A tag that is no version agrees with any.
 func (l Labels) isOtherImageThan(tag string) bool {
-	areVersions := ref.IsVersionTag(l.ImageTag) && ref.IsVersionTag(tag)
-	return areVersions && !ref.Agrees(tag, l.ImageTag) && !ref.Agrees(l.ImageTag, tag)
+	return !ref.Agrees(tag, l.ImageTag) && !ref.Agrees(l.ImageTag, tag)
 }
 
 // rank places a release that was found under a tag, and signed as some version or none.

@@ -280,6 +280,7 @@ func TestAnOldImageDoesNotPassForANewOne(t *testing.T) {
 		"under a shorter tag":            {":1.0", "1.0", "1.0.0", "", ""},
 		"under a longer tag":             {":1.0.3", "1.0.3", "1.0", "", ""},
 		"under a tag that is no version": {":latest", "latest", "1.0.0", "", ""},
+		"an image that had no version":   {":9.0.0", "9.0.0", "edge", "", ""},
 		"under a later version":          {":9.0.0", "9.0.0", "1.0.0", "", `tag 9.0.0 holds version "1.0.0"`},
 		"for a later range":              {"@^9", "9.0.0", "1.0.0", "", "holds the image 1.0.0"},
 		"by its plugin's version":        {":3.0.0", "3.0.0", "1.0.0", "3.0.0", ""},
