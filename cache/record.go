@@ -175,7 +175,7 @@ func (p Pull) OnlyForgetting() []Pull {
 	if len(p.Forget) == 0 {
 		return nil
 	}
-	return []Pull{{Repository: p.Repository, Forget: p.Forget}}
+	return []Pull{{Repository: p.Repository, Forget: p.Forget, ForgetSalvaged: p.ForgetSalvaged}}
 }
 
 func (r *Record) apply(pull Pull, now time.Time) {

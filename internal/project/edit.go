@@ -172,7 +172,7 @@ func (w *Workspace) unpin(ctx context.Context, lock *Lock) error {
 		return ctx.Err()
 	}
 	defer writer.Close()
-	return w.remember(ctx, writer, nil, lock)
+	return w.remember(ctx, writer, nil, nil, lock)
 }
 
 // deployedNames are all that a member may be in the clients as. If its lock was lost, the cache may still know.

@@ -61,9 +61,10 @@ type syncing struct {
 
 	grants map[string]settings.DataGrant
 	// approvals are those of every checkout, this one's first, and are read only if they are needed.
-	approvals func() []settings.Approval
-	deployed  []deploy.Plugin
-	pulls     []cache.Pull
+	approvals   func() []settings.Approval
+	deployed    []deploy.Plugin
+	pulls       []cache.Pull
+	withdrawals []cache.Pull
 }
 
 // sync obtains every plugin, and only if all succeed changes the project's files.
@@ -135,7 +136,7 @@ func (s *syncing) fill(ctx context.Context) (changes Changes, failed, err error)
 			return changes, nil, err
 		}
 	}
-	return changes, failed, s.remember(ctx, writer, s.pulls, changes.Lock)
+	return changes, failed, s.remember(ctx, writer, s.pulls, s.withdrawals, changes.Lock)
 }
 
 // request asks for the locked digest under the locked signers, or else for whatever the entry means now.
@@ -227,6 +228,11 @@ func (s *syncing) use(ctx context.Context, writer *cache.Writer, m *Member, r *r
 	if err != nil {
 		return err
 	}
+	withdrawals, err := s.job.Withdrawals(r)
+	if err != nil {
+		return err
+	}
+	s.withdrawals = append(s.withdrawals, withdrawals...)
 	s.pulls = append(s.pulls, r.Pull())
 	s.result.Plugins = append(s.result.Plugins, synced)
 	s.deployed = append(s.deployed, deploy.Plugin{
@@ -278,16 +284,14 @@ func (s *syncing) dataKey(m *Member, r *release.Release) (string, error) {
 }
 
 // remember names the releases for this checkout alone or, with --global, for the machine.
-func (w *Workspace) remember(ctx context.Context, writer *cache.Writer, pulls []cache.Pull, lock *Lock) error {
+func (w *Workspace) remember(
+	ctx context.Context, writer *cache.Writer, pulls, withdrawals []cache.Pull, lock *Lock,
+) error {
 	if w.opts.DryRun {
 		return nil
 	}
 	update := cache.CheckoutUpdate{Dir: w.project.Dir, Pulls: pulls, Locked: lock.Digests(), SetsLocked: true}
-	var onMachine []cache.Pull
-	for _, pull := range pulls {
-		// A withdrawal that the user has accepted would otherwise be refused again at the next update.
-		onMachine = append(onMachine, pull.OnlyForgetting()...)
-	}
+	onMachine := withdrawals
 	if w.opts.Global {
 		onMachine, update.Pulls = pulls, nil
 	}

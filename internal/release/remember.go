@@ -34,9 +34,6 @@ func (r *Release) onOwnTerms(history *cache.Record) (own *Release, admitted bool
 
 // forMachine gives the release as it counts outside the checkout, if it does.
 func (j *Job) forMachine(r *Release) (own *Release, counts bool, err error) {
-	if !slices.ContainsFunc(j.Policy, func(l verify.Level) bool { return l.Scope == verify.Project }) {
-		return r, true, nil
-	}
 	// By denying the better releases, a checkout could choose the version for the whole machine.
 	if r.isCheckoutsChoice {
 		return nil, false, nil
@@ -49,16 +46,33 @@ func (j *Job) forMachine(r *Release) (own *Release, counts bool, err error) {
 	return own, counts, nil
 }
 
+// Withdrawals is what the machine is to forget, now that the user has let a project go back to the release.
+// Otherwise the next update would be refused again. A release that counts only in the checkout withdraws nothing.
+func (j *Job) Withdrawals(r *Release) ([]cache.Pull, error) {
+	if !r.Request.AllowDowngrade {
+		return nil, nil
+	}
+	own, counts, err := j.forMachine(r)
+	if !counts {
+		return nil, err
+	}
+	return own.Pull().OnlyForgetting(), nil
+}
+
 // remember makes each release the current one of its repository. What the user's own rules
 // admit counts on the whole machine. What only a checkout's rules admit stays in that checkout.
 func (j *Job) remember(ctx context.Context, w *cache.Writer, releases []*Release) ([]*Located, error) {
 	var onMachine []cache.Pull
 	inCheckout := cache.CheckoutUpdate{Dir: j.Approval.Dir}
+	hasCheckoutPolicy := slices.ContainsFunc(j.Policy, func(l verify.Level) bool { return l.Scope == verify.Project })
 	var pulled []*Located
 	for _, release := range releases {
-		own, counts, err := j.forMachine(release)
-		if err != nil {
-			return nil, err
+		own, counts := release, true
+		if hasCheckoutPolicy {
+			var err error
+			if own, counts, err = j.forMachine(release); err != nil {
+				return nil, err
+			}
 		}
 		found := release.Located()
 		if counts {
