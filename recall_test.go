@@ -1,6 +1,7 @@
 package plugship_test
 
 import (
+	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -68,4 +69,15 @@ func TestASignatureThatIsFoundTwiceCountsOnce(t *testing.T) {
 	if strings.Count(err.Error(), "does not count") != 1 {
 		t.Error(err)
 	}
+}
+
+func TestVerifyMissesASignatureThatIsNoLongerListed(t *testing.T) {
+	t.Parallel()
+	registry, client := newProxy(t, false), newClient(t, plugship.Options{})
+	key, trusted := newKey(t)
+	pushed := push(t, client, testplugin.New(t, "tool", "1.0.0", 1, 10), registry.host+"/tool", key)
+	must.Get(client.Pull(t.Context(), pushed.Reference, trusted))
+	registry.inject(on("GET", "/manifests/sha256-", http.NotFound))
+	_, err := client.Verify(t.Context(), pushed.Reference, trusted)
+	wantError(t, err, plugship.ErrUntrusted, "it has no signature")
 }
