@@ -13,7 +13,6 @@ import (
 	"github.com/plugship/plugship/internal/must"
 	"github.com/plugship/plugship/internal/testplugin"
 	"github.com/plugship/plugship/internal/testregistry"
-	"github.com/plugship/plugship/plan"
 	"github.com/plugship/plugship/verify"
 )
 
@@ -32,13 +31,12 @@ func TestADeniedDigestIsRefusedBeforeItIsFetched(t *testing.T) {
 		t.Errorf("it asked for %q", asked)
 	}
 
-	// Its digest is known only once the tag is looked up, and is refused ahead of any limit.
-	strict := newClient(t, plugship.Options{Limits: plan.Limits{MaxSize: 1}})
-	if _, _, err := strict.Deny(t.Context(), verify.User, pushed.Digest.String(), ""); err != nil {
-		t.Fatal(err)
-	}
-	_, err = strict.Pull(t.Context(), registry.host+"/tool:1.0.0", unsigned)
+	// Under a tag, the manifest has to be read, but no layer.
+	_, err = client.Pull(t.Context(), registry.host+"/tool:1.0.0", unsigned)
 	wantError(t, err, plugship.ErrUntrusted, "is denied")
+	if asked := registry.seen("GET", "/blobs/"); len(asked) > 0 {
+		t.Errorf("it asked for %q", asked)
+	}
 }
 
 func TestAnIndexIsPulledAgainOffline(t *testing.T) {
