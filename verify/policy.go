@@ -25,7 +25,9 @@ type Rule struct {
 // Load checks the rule, and loads its signers as [Signer.Load] does.
 func (r Rule) Load(dir string) (Rule, error) {
 	makesException := r.Reject || r.AllowUnsigned
-	if (r.Reject && r.AllowUnsigned) || (makesException && r.WantsSignature()) {
+	makesBothExceptions := r.Reject && r.AllowUnsigned
+	alsoNamesSigners := makesException && r.WantsSignature()
+	if makesBothExceptions || alsoNamesSigners {
 		return r, errors.New("it takes only one of signers, allow_unsigned and reject")
 	}
 	r.Signers = slices.Clone(r.Signers)
