@@ -1,0 +1,160 @@
+package secret
+
+import "strings"
+
+// A Place is the syntax that marks a value as a credential.
+type Place int
+
+// The places.
+const (
+	Member   Place = iota // NAME: value or NAME=value
+	Flag                  // --name value or --name=value
+	Query                 // ?name=value
+	UserInfo              // name:value@host
+)
+
+// A Value is a credential that is known by its place, and not by its own form.
+type Value struct {
+	Place      Place
+	Name       string
+	Start, End int
+}
+
+// IsName holds for the name of a variable, header, flag or member that usually holds a credential.
+func IsName(name string) bool {
+	name = strings.ReplaceAll(strings.ToLower(name), "-", "_")
+	if containsAny(name, "public", "page_token", "pagetoken") || strings.HasPrefix(name, "__no_") {
+		return false
+	}
+	isKey := hasSuffix(name, "apikey", "accesskey", "secretkey", "privatekey", "licensekey", "subscriptionkey") ||
+		strings.HasSuffix(name, "_key") && !hasSuffix(name, "__key", "cache_key", "sort_key", "project_key")
+	return isKey || isPasswordName(name) ||
+		hasSuffix(name, "token", "secret", "credential", "credentials", "authorization", "cookie", "_pat", "_auth")
+}
+
+func isPasswordName(name string) bool {
+	return hasSuffix(strings.ToLower(name), "password", "passwd", "passphrase", "_pass", "-pass", "_pwd")
+}
+
+// Values gives the credentials in s that a name marks, and then those in addresses.
+func Values(s string) []Value { return append(namedValues(s), userInfos(s, false)...) }
+
+func namedValues(s string) (values []Value) {
+	for at := 0; at < len(s); {
+		end := runEnd(s, at, "_-")
+		if end == at {
+			at++
+			continue
+		}
+		v, found := valueOfName(s, at, end)
+		if !found {
+			at = end
+			// Reading a long run again for each name in it would be a thousand times slower.
+			if v.End-v.Start > 100 {
+				at = v.End
+			}
+			continue
+		}
+		values = append(values, v)
+		if added, found := replacement(s, v); found {
+			values = append(values, added)
+		}
+		at = v.End
+	}
+	return values
+}
+
+// valueOfName gives the credential that follows the word from start to end, if that word names one.
+func valueOfName(s string, start, end int) (Value, bool) {
+	v := Value{Name: s[start:end]}
+	before := s[:start]
+	switch {
+	case hasSuffix(before, "?", "&", "&amp;"):
+		v.Place = Query
+	case strings.HasSuffix(before, "/"):
+		// The word is part of a path or of a reference.
+		return v, false
+	case strings.HasPrefix(v.Name, "--"), v.Name[0] == '-' && hasSuffix(before, " ", `"`, "'"):
+		v.Place = Flag
+	}
+	isShortParameter := v.Place == Query && (v.Name == "key" || v.Name == "sig" || v.Name == "auth")
+	if !isShortParameter && !IsName(v.Name) {
+		return v, false
+	}
+	gap := gapAt(s, end)
+	if !v.isJoinedBy(gap) {
+		return v, false
+	}
+	v.Start = end + len(gap)
+	for _, scheme := range []string{"Bearer ", "bearer ", "Basic ", "Token ", "token "} {
+		if strings.HasPrefix(s[v.Start:], scheme) {
+			v.Start += len(scheme)
+		}
+	}
+	return v.measure(s)
+}
+
+// gapAt gives the blanks, quotes and punctuation that may stand between a name and its value.
+func gapAt(s string, from int) string {
+	const longest = 200
+	end := from
+	for end < min(len(s), from+longest) {
+		isItemOrPatchSign := strings.HasPrefix(s[end:], "- ") || strings.HasPrefix(s[end:], "-\t") ||
+			s[end] == '+' && s[end-1] == '\n'
+		if !isItemOrPatchSign && strings.IndexByte(" \t\r\n\"'\\,:=", s[end]) < 0 {
+			break
+		}
+		end++
+	}
+	return s[from:end]
+}
+
+// isJoinedBy reports whether what follows the gap is the name's value, and not the next command or word.
+func (v Value) isJoinedBy(gap string) bool {
+	signs := strings.Trim(gap, " \t\"'\\")
+	// A shell runs the word that follows NAME= and a space, or an empty string.
+	endsEmpty := strings.HasPrefix(gap, "= ") || containsAny(gap, `""`, "''")
+	switch {
+	case endsEmpty:
+		return false
+	case signs == "=":
+		return true
+	case v.Place == Flag && strings.Contains(gap, "\n"):
+		return containsAny(gap, ",", "- ", "\\\n")
+	case v.Place == Flag:
+		return gap != "" && (signs == "" || signs == ",")
+	}
+	// In my-token:abc the colon starts a tag, but in X-Token:abc it ends a header's name.
+	isTag := gap == ":" && count(v.Name, isUpper) == 0
+	return signs == ":" && !isTag
+}
+
+// measure finds the end of the value, and reports whether it is a plain credential.
+func (v Value) measure(s string) (Value, bool) {
+	const longest = 8 << 10
+	punctuation, least := "_+/=.~%-", 8
+	if isPasswordName(v.Name) {
+		punctuation, least = punctuation+"!@#^*", 6
+	}
+	v.End = runEnd(s[:min(len(s), v.Start+longest)], v.Start, punctuation)
+	// A full stop ends the sentence, and is no part of the value.
+	if v.End > v.Start && s[v.End-1] == '.' && !strings.HasSuffix(s[:v.End], "..") {
+		v.End--
+	}
+	value, rest := s[v.Start:v.End], s[v.End:]
+	isWhole := rest == "" || strings.IndexByte(" \t\r\n\"'`\\,;&|)}]<>#.", rest[0]) >= 0
+	startsSentence := v.Place == Member && count(value, isLetter) == len(value) && strings.HasPrefix(rest, " ")
+	return v, len(value) >= least && isWhole && !startsSentence && isPlain(value)
+}
+
+// replacement gives the new value of a flag in a patch, where it stands on the line after the old one.
+func replacement(s string, old Value) (Value, bool) {
+	gap := gapAt(s, old.End)
+	isOnRemovedLine := strings.Contains(s[max(0, old.Start-80):old.Start], "\n-")
+	if old.Place != Flag || !isOnRemovedLine || !strings.Contains(gap, "\n+") {
+		return old, false
+	}
+	old.Start = old.End + len(gap)
+	added, found := old.measure(s)
+	return added, found && looksRandom(s[added.Start:added.End])
+}
