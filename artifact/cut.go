@@ -50,7 +50,7 @@ func cutIntoLayers(files []plan.File) []fileGroup {
 	// Every release edits its manifests. In a layer of their own, they cause no other file to be sent again.
 	var manifests, rest []plan.File
 	for _, f := range files {
-		if plugin.IsManifest(f.Target) {
+		if plugin.IsMainManifest(f.Target) {
 			manifests = append(manifests, f)
 		} else {
 			rest = append(rest, f)

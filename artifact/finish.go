@@ -58,12 +58,25 @@ func (u *Unpacker) Finish() (*Tree, error) {
 	t.Name = m.Name
 	t.Version = cmp.Or(m.Version, claimed.Version)
 	matchesClaim := claimed.Name == t.Name && claimed.Version == t.Version
+	if claimed.Origin != Foreign && !matchesClaim && t.skillsMatch(claimed) {
+		t.Name, t.Version = claimed.Name, claimed.Version
+		matchesClaim = true
+	}
 	// Only plugship promises that an artifact's annotations agree with its files.
 	if claimed.Origin != Foreign && !matchesClaim {
 		return nil, fault.New(fault.Tampered, "it is labelled %q version %q, but holds %q version %q",
 			claimed.Name, claimed.Version, t.Name, t.Version)
 	}
 	return t, p.CheckHashes()
+}
+
+// skillsMatch reports whether the labels are those of the plugin as bare skills. The format allows them for a
+// plugin that has only Copilot's or Gemini CLI's manifest, since that is how other clients see it.
+func (t *Tree) skillsMatch(claimed Content) bool {
+	isSideManifest := func(f File) bool { return plugin.IsManifest(f.Path) && !plugin.IsMainManifest(f.Path) }
+	bare := Tree{Dir: t.Dir, Files: slices.DeleteFunc(slices.Clone(t.Files), isSideManifest)}
+	m, err := bare.Plugin().Manifest()
+	return err == nil && claimed.Name == m.Name && claimed.Version == cmp.Or(m.Version, claimed.Version)
 }
 
 // findRoot moves the tree's root to the plugin in another tool's artifact. It looks at the

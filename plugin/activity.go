@@ -1,10 +1,6 @@
 package plugin
 
 import (
-	"cmp"
-	"fmt"
-	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -20,153 +16,117 @@ const (
 	RunsHook           ActivityKind = "hook"
 	RunsServer         ActivityKind = "mcp-server"
 	RunsLanguageServer ActivityKind = "lsp-server"
+	RunsMonitor        ActivityKind = "monitor"      // a command that runs for the whole session
+	RunsStatusLine     ActivityKind = "status-line"  // a command whose output the client displays
+	RunsInlineShell    ActivityKind = "inline-shell" // shell in a skill or command, run before the model reads it
+	RunsModule         ActivityKind = "module"       // JavaScript that the client loads
+	RunsWorkflow       ActivityKind = "workflow"     // a script that drives agents
+	AddsProgram        ActivityKind = "program"      // a program that joins the agent's PATH
+	InstallsPackages   ActivityKind = "packages"     // what the client installs from a lock file
+	InstallsPlugin     ActivityKind = "dependency"   // another plugin
+	UsesConnector      ActivityKind = "app"          // a connector that the client's vendor hosts
+	UsesRemoteAgent    ActivityKind = "remote-agent"
+	UsesNetwork        ActivityKind = "network"    // an address that the manifest itself names
+	GrantsPermission   ActivityKind = "permission" // leave to run or connect without asking
+
+	// NotUnderstood is something malformed or unknown in a client's files. It may be anything.
+	NotUnderstood ActivityKind = "not-understood"
 )
 
-// An Activity is something that a client runs, or connects to, on a plugin's
-// behalf. It never holds the value of a variable or of a header.
+// An Activity is something that a client runs, downloads or connects to, on a plugin's behalf.
+// It never holds the value of a variable or of a header, and credentials in it are hidden.
 type Activity struct {
 	Kind      ActivityKind `json:"kind"`
-	Name      string       `json:"name"` // the server, or the hook's event
-	File      string       `json:"file"` // where it is declared
+	Name      string       `json:"name"`              // such as the server, the hook's event or the skill
+	File      string       `json:"file"`              // where it is declared
+	Event     string       `json:"event,omitempty"`   // on which a hook fires
+	Matcher   string       `json:"matcher,omitempty"` // which narrows the event, usually to some tools
 	Command   string       `json:"command,omitempty"`
 	Address   string       `json:"address,omitempty"`   // without user name or query
+	Detail    string       `json:"detail,omitempty"`    // what it does, where no command or address says it
 	Downloads string       `json:"downloads,omitempty"` // the program, such as npx, that fetches code when it runs
 	Settings  []string     `json:"settings"`            // the names of its variables or headers
 
-	words  []string // the program and its arguments
-	cwd    string
-	hidden string // the values that are not shown, so that a change to them is still seen
+	uses        []fileUse // the files that its command names
+	declaration string    // all that decides what it does, so that a change to what is not shown is still seen
+}
+
+// Activities lists everything that the plugin declares to run, download or connect to, for any client.
+// It is collected as the most permissive client would, whether or not the plugin is valid, and whatever
+// is malformed or unknown is among them as [NotUnderstood]. What a skill's instructions lead an agent
+// to do is not.
+func (p *Plugin) Activities() ([]Activity, error) {
+	s, err := p.fullSurvey()
+	if err != nil {
+		return nil, err
+	}
+	// The list is never nil, so that JSON shows [] and not null.
+	return append([]Activity{}, s.activities...), nil
 }
 
 // NeedsNetwork reports whether the activity connects or downloads, which no signature on the plugin covers.
-func (a Activity) NeedsNetwork() bool { return a.Address != "" || a.Downloads != "" }
+func (a Activity) NeedsNetwork() bool {
+	return a.Address != "" || a.Downloads != "" || a.Kind == UsesConnector
+}
 
 // String describes the activity on one line, with control characters escaped.
 func (a Activity) String() string {
-	line := fmt.Sprintf("%s %s runs %s", a.Kind, a.Name, a.Command)
+	if a.Kind == NotUnderstood {
+		place := strings.TrimSuffix(a.File+": "+a.Name, ": ")
+		return text.Line("not understood: " + place + " " + a.Detail)
+	}
+	words := []string{string(a.Kind), a.Name}
+	if a.Command != "" {
+		words = append(words, "runs", a.Command)
+	}
 	if a.Address != "" {
-		line = fmt.Sprintf("%s %s connects to %s", a.Kind, a.Name, a.Address)
+		words = append(words, "connects to", a.Address)
+	}
+	words = append(words, a.Detail)
+	if a.Matcher != "" {
+		words = append(words, "(matches "+a.Matcher+")")
 	}
 	if a.Downloads != "" {
-		line += " (" + a.Downloads + " downloads at run time)"
+		words = append(words, "("+a.Downloads+" downloads at run time)")
 	}
 	if len(a.Settings) > 0 {
-		line += " (sets " + strings.Join(a.Settings, ", ") + ")"
+		words = append(words, "(sets "+strings.Join(a.Settings, ", ")+")")
 	}
-	return text.Line(line)
-}
-
-// Activities lists everything that the plugin declares to run or connect, in any
-// of its layouts. What a skill's instructions lead an agent to do is not among them.
-func (p *Plugin) Activities() ([]Activity, error) {
-	all, err := p.allParts()
-	return activitiesOf(all), err
-}
-
-func activitiesOf(all []*parts) []Activity {
-	activities := []Activity{}
-	for _, parts := range all {
-		activities = append(activities, parts.activities()...)
-	}
-	return unique(activities, func(a Activity) string { return a.String() + a.hidden })
-}
-
-func (s *parts) activities() (activities []Activity) {
-	for _, h := range s.allHooks() {
-		activities = append(activities, h.activity())
-	}
-	for _, server := range s.mcp.Servers {
-		activities = append(activities, serverActivity(server))
-	}
-	return activities
-}
-
-// allHooks gathers the hooks of hook documents, of skills' frontmatter and of Agentix's Python files.
-func (s *parts) allHooks() []hook {
-	hooks := slices.Clone(s.hooks)
-	for _, skill := range s.skills {
-		hooks = append(hooks, skill.hooks()...)
-	}
-	for _, c := range s.files {
-		if c.Kind != KindHook {
-			continue
-		}
-		// The words name the file as an argument, since Python loads it and it need not be executable.
-		hooks = append(hooks, hook{
-			kind:    RunsHook,
-			event:   c.Name,
-			file:    s.manifest.File,
-			command: c.File,
-			words:   []string{"python", "./" + c.File},
-		})
-	}
-	return hooks
-}
-
-func (h hook) activity() Activity {
-	a := Activity{Kind: h.kind, Name: h.event, File: h.file, Command: h.command, words: h.words}
-	return a.withDetails(h.url, nil)
-}
-
-func serverActivity(server Server) Activity {
-	entry := server.Entry()
-	a := Activity{Kind: RunsServer, Name: entry.Name, File: entry.File}
-	switch server := server.(type) {
-	case StdioServer:
-		a.words = append([]string{server.Command}, server.Args...)
-		a.cwd = server.Cwd
-		a.Command = strings.Join(a.words, " ")
-		return a.withDetails("", server.Env)
-	case StreamableHTTPServer:
-		return a.withDetails(server.URL, server.Headers)
-	case SSEServer:
-		return a.withDetails(server.URL, server.Headers)
-	}
-	return a
+	words = slices.DeleteFunc(words, func(word string) bool { return word == "" })
+	return text.Line(strings.Join(words, " "))
 }
 
 var (
-	// privateURLParts matches the user information, query and fragment of an address.
-	// It is a pattern because addresses may hold placeholders, which net/url refuses.
-	privateURLParts = lazy.Regexp(`(//)[^/?#]*@|[?#].*`)
+	// privateURLParts matches the user information, query and fragment of an address. It is a pattern
+	// because addresses may hold placeholders, which net/url refuses. What comes before an @ stays if it
+	// has a backslash or a placeholder, since either can make it the host.
+	privateURLParts = lazy.Regexp(`(?s)(//)[^/\\?#{]*@|[?#].*`)
 
 	// downloader matches a command that fetches code when it runs, and captures its name.
-	downloader = lazy.Regexp(`(?:^|[\s/\\;|&("'])` +
-		`(npx|bunx|pnpx|uvx|pipx|curl|wget|(?:pnpm|yarn) dlx|(?:npm|pnpm|bun|pip3?) (?:install|exec|ci|i|x)|` +
-		`(?:uv tool|uv|docker|podman|deno|go) run|git clone)` +
+	downloader = lazy.Regexp(`(?:^|[\s/\\;|&("'` + "`" + `])` +
+		`(npx|bunx|pnpx|uvx|pipx|dnx|jbang|curl|wget|Invoke-WebRequest|iwr|(?:pnpm|yarn) dlx|` +
+		`(?:npm|pnpm|yarn|bun|pip3?|cargo|gem|brew|go) (?:install|add|exec|ci|i|x)|uv sync|` +
+		`(?:uv tool|uv|docker|podman|deno|go|nix) run|(?:docker|podman|git) pull|git clone)` +
 		`(?:\.cmd|\.exe)?(?:\s|$)`)
 )
 
-// withDetails completes an activity with its address, its variables or headers, and what it downloads.
-func (a Activity) withDetails(address string, settings map[string]string) Activity {
-	a.Address = privateURLParts().ReplaceAllString(address, "$1")
-	// The list is never nil, so that JSON shows [] and not null.
-	a.Settings = append([]string{}, slices.Sorted(maps.Keys(settings))...)
-	a.hidden = fmt.Sprintf("%q %q %q %q", address, a.words, a.cwd, settings)
-	if match := downloader().FindStringSubmatch(a.Command); match != nil {
+// running is the activity with a command, and with what that is known to download.
+func (a Activity) running(command string) Activity {
+	a.Command = command
+	if match := downloader().FindStringSubmatch(command); match != nil {
 		a.Downloads = match[1]
 	}
 	return a
 }
 
-// rootPlaceholder matches a leading ${PLUGIN_ROOT}, under any client's prefix and with or without braces.
-var rootPlaceholder = lazy.Regexp(`^\$\{?(?:[A-Z]+_)?PLUGIN_ROOT\}?`)
+// connectingTo is the activity with the part of an address that may be shown.
+func (a Activity) connectingTo(address string) Activity {
+	a.Address = privateURLParts().ReplaceAllString(address, "$1")
+	return a
+}
 
-// declaredFile gives the path in the plugin that a word of the command names, if it names one.
-func (a Activity) declaredFile(index int) (string, bool) {
-	word := a.words[index]
-	dir := "."
-	isArgument := index > 0
-	switch {
-	case rootPlaceholder().MatchString(word):
-		word = rootPlaceholder().ReplaceAllString(word, ".")
-	case isArgument:
-		// The program is found from the plugin's root, but its arguments from its working folder.
-		dir = cmp.Or(rootPlaceholder().ReplaceAllString(a.cwd, "."), ".")
-	}
-	file := path.Join(dir, word)
-	isPath := strings.HasPrefix(word, "./")
-	// Another placeholder, a glob or Go's ./... leaves the file unknown.
-	isPattern := strings.ContainsAny(file, "$*?") || strings.HasSuffix(file, "...")
-	return file, isPath && !isPattern
+// doing is the activity with a description in words.
+func (a Activity) doing(detail string) Activity {
+	a.Detail = detail
+	return a
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/plugship/plugship/internal/lazy"
 )
 
+const agentixServers = agentixFolder + "/.mcp.json"
+
 var agentixComponents = []string{"hooks", "skills", "commands", "agents", "mcp_servers"}
 
 // readAgentixFields gives the default version and checks the types of Agentix's own fields.
@@ -47,9 +49,8 @@ func (s *parts) readAgentix() {
 		enabled(s, "agents", Warning, agents, fileNames),
 	)
 
-	const mcpFile = agentixFolder + "/.mcp.json"
-	if p.isPresent(mcpFile) {
-		s.mcp.readNative(readObject(p.fsys, mcpFile, "mcp-document"))
+	if p.isPresent(agentixServers) {
+		s.mcp.readNative(readObject(p.fsys, agentixServers, ruleMCPDocument))
 	}
 	serverNames := func(server Server) []string { return []string{server.Entry().Name} }
 	s.mcp.Servers = enabled(s, "mcp_servers", Warning, s.mcp.Servers, serverNames)
@@ -63,7 +64,7 @@ func (p *Plugin) agentixHooks() []Component {
 // give an item by name, or by its path from the component's folder or from above.
 // A listed item that was not found is reported at the level missing.
 func enabled[T any](s *parts, key string, missing Level, found []T, names func(T) []string) []T {
-	doc := s.manifest.doc.isolated("component-path")
+	doc := s.manifest.doc.isolated(ruleComponentPath)
 	if doc.isFalse(key) {
 		return nil
 	}

@@ -94,8 +94,9 @@ func TestManifestIssuesThatAreNotFatal(t *testing.T) {
 
 func TestFixedLocations(t *testing.T) {
 	p := open(t, files{"skills/a/SKILL.md": testplugin.Skill("a", ""), "skills/deep/b/SKILL.md": testplugin.Skill("b", ""), "skills/c/readme.md": "", "widgets/x": ""})
-	if got := components(p); got != "skill:a" {
-		t.Errorf("got %q", got)
+	// Copilot looks deeper than the specification says, so the nested skill is a component that a host does not load.
+	if got, loaded := components(p), must.Get(p.Skills()); got != "skill:a skill:deep/b" || len(loaded) != 1 {
+		t.Errorf("got %q, of which %d load", got, len(loaded))
 	}
 	_, err := p.MCP()
 	wantError(t, err, plugin.ErrNotFound, "no MCP servers")

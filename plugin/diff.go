@@ -3,16 +3,16 @@ package plugin
 import (
 	"cmp"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/plugship/plugship/internal/text"
 )
 
-// A Change says what became of a file or an activity.
+// A Change says what became of a file, a component or an activity.
 type Change string
 
 // The changes.
@@ -24,8 +24,9 @@ const (
 
 // A Difference is how one plugin differs from another.
 type Difference struct {
-	Files      []FileChange     `json:"files"`
-	Activities []ActivityChange `json:"activities"`
+	Files      []FileChange      `json:"files"`
+	Components []ComponentChange `json:"components"`
+	Activities []ActivityChange  `json:"activities"`
 }
 
 // A FileChange is one file that differs.
@@ -36,24 +37,13 @@ type FileChange struct {
 	Patch  string `json:"patch,omitempty"` // a unified diff
 }
 
-// An ActivityChange is a difference in what runs or connects.
-type ActivityChange struct {
-	Activity
-	Change Change `json:"change"`
-	Note   string `json:"note,omitempty"` // what changed behind the same command or address
-}
-
-// String describes the change on one line, with control characters escaped.
-func (c ActivityChange) String() string {
-	if c.Note != "" {
-		return text.Line(string(c.Change) + ": " + c.Activity.String() + ": " + c.Note)
-	}
-	return string(c.Change) + ": " + c.Activity.String()
-}
-
-// Diff compares two plugins, file by file and by what they run or connect to.
+// Diff compares two plugins, file by file, by their components, and by what they run or connect to.
 func Diff(before, after *Plugin) (*Difference, error) {
 	activities, err := DiffActivities(before, after)
+	if err != nil {
+		return nil, err
+	}
+	components, err := DiffComponents(before, after)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +59,7 @@ func Diff(before, after *Plugin) (*Difference, error) {
 	slices.Sort(files)
 	files = slices.Compact(files)
 
-	d := &Difference{Files: []FileChange{}, Activities: activities}
+	d := &Difference{Files: []FileChange{}, Components: components, Activities: activities}
 	for _, file := range files {
 		if change := diffFile(before, after, file); change.Change != "" {
 			d.Files = append(d.Files, change)
@@ -99,11 +89,9 @@ func diffFile(before, after *Plugin, file string) FileChange {
 		change.Change = Changed
 	}
 
-	patch, ok := unifiedDiff(before, after, file)
-	if !ok {
-		change.Note = cmp.Or(change.Note, "binary or large")
-	}
+	patch, whyNot := unifiedDiff(before, after, file)
 	change.Patch = patch
+	change.Note = cmp.Or(change.Note, whyNot)
 	return change
 }
 
@@ -121,22 +109,32 @@ func modeChange(before, after fs.FileMode) string {
 	}
 }
 
-// A file of this size or more gets no patch, which bounds the memory that a diff takes.
-const patchSizeLimit = 1 << 20
+// A larger file gets no patch, which bounds the memory that a diff takes.
+const patchSizeLimit = text.MaxDocument
 
-// unifiedDiff gives a file's patch, unless either version is binary or large. An absent file counts as empty.
-func unifiedDiff(before, after *Plugin, file string) (patch string, ok bool) {
-	oldText := head(before.fsys, file, patchSizeLimit)
-	newText := head(after.fsys, file, patchSizeLimit)
-	isLarge := len(oldText) == patchSizeLimit || len(newText) == patchSizeLimit
-	if isLarge || isBinary(oldText+newText) {
-		return "", false
+// unifiedDiff gives a file's patch, or says why it has none. An absent file counts as empty.
+func unifiedDiff(before, after *Plugin, file string) (patch, whyNot string) {
+	oldText := head(before.fsys, file, patchSizeLimit+1)
+	newText := head(after.fsys, file, patchSizeLimit+1)
+	switch {
+	case max(len(oldText), len(newText)) > patchSizeLimit:
+		return "", "too large to show"
+	case isBinary(file, oldText) || isBinary(file, newText):
+		return "", "binary"
 	}
-	return udiff.Unified("a/"+file, "b/"+file, oldText, newText), true
+	return udiff.Unified("a/"+file, "b/"+file, oldText, newText), ""
 }
 
-func isBinary(content string) bool {
-	return !utf8.ValidString(content) || strings.Contains(content, "\x00")
+var textExtensions = []string{
+	".md", ".mdc", ".markdown", ".txt", ".json", ".toml", ".yaml", ".yml",
+	".sh", ".ps1", ".py", ".js", ".mjs", ".cjs", ".ts",
+}
+
+// isBinary goes by a NUL byte, as git does. Instructions and scripts are text whatever they hold, since
+// clients and interpreters read on past a stray byte, and one must not be enough to hide a change.
+func isBinary(file, content string) bool {
+	isText := slices.Contains(textExtensions, strings.ToLower(path.Ext(file))) || strings.HasPrefix(content, "#!")
+	return !isText && strings.Contains(content, "\x00")
 }
 
 // sameContent compares hashes. A file that cannot be read has an empty one, so two such files are the same.
@@ -145,44 +143,3 @@ func sameContent(before, after *Plugin, file string) bool {
 	newHash, _ := hashFile(after.fsys, file)
 	return oldHash == newHash
 }
-
-// DiffActivities compares only what two plugins run or connect to.
-func DiffActivities(before, after *Plugin) ([]ActivityChange, error) {
-	old, err := before.Activities()
-	if err != nil {
-		return nil, err
-	}
-	current, err := after.Activities()
-	if err != nil {
-		return nil, err
-	}
-	changes := []ActivityChange{}
-	for _, a := range old {
-		if !slices.ContainsFunc(current, a.sameDescription) {
-			changes = append(changes, ActivityChange{Activity: a, Change: Removed})
-		}
-	}
-	for _, a := range current {
-		if !slices.ContainsFunc(old, a.sameDescription) {
-			changes = append(changes, ActivityChange{Activity: a, Change: Added})
-			continue
-		}
-		if !slices.ContainsFunc(old, a.sameHiddenValues) {
-			const note = "a variable, header, query or working folder has a new value"
-			changes = append(changes, ActivityChange{Activity: a, Change: Changed, Note: note})
-			continue
-		}
-		// The same command does something else once a file that it names has changed.
-		for i := range a.words {
-			file, declared := a.declaredFile(i)
-			if declared && !sameContent(before, after, file) {
-				changes = append(changes, ActivityChange{Activity: a, Change: Changed, Note: file + " has new content"})
-			}
-		}
-	}
-	return changes, nil
-}
-
-func (a Activity) sameDescription(b Activity) bool { return a.String() == b.String() }
-
-func (a Activity) sameHiddenValues(b Activity) bool { return a.hidden == b.hidden }

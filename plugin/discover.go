@@ -43,11 +43,7 @@ func Discover(dirs ...string) (Discovery, error) {
 			absent++
 			continue
 		}
-		if _, err := Open(dir); err == nil {
-			found.Roots = append(found.Roots, dir)
-			continue
-		}
-		if err := found.search(dir); err != nil {
+		if err := found.start(dir); err != nil {
 			return found, err
 		}
 	}
@@ -57,6 +53,30 @@ func Discover(dirs ...string) (Discovery, error) {
 	}
 	found.Roots = unique(found.Roots, filepath.Clean)
 	return found, nil
+}
+
+// start takes a folder that was named, which is a plugin or holds some.
+func (d *Discovery) start(dir string) error {
+	p, err := Open(dir)
+	if err != nil {
+		return d.search(dir)
+	}
+	// Gemini CLI installs only from the top of a repository, so one that holds many plugins may have its manifest.
+	mayHoldPlugins := !slices.ContainsFunc(mainManifests, p.isPresent) && len(p.manifestOfSkills()) == 0
+	var inside Discovery
+	if mayHoldPlugins {
+		if err := inside.search(dir); err != nil {
+			return err
+		}
+	}
+	if len(inside.Roots) == 0 {
+		d.Roots = append(d.Roots, dir)
+		return nil
+	}
+	d.skip(dir, "it has a manifest of its own, but holds other plugins")
+	d.Roots = append(d.Roots, inside.Roots...)
+	d.Skipped = append(d.Skipped, inside.Skipped...)
+	return nil
 }
 
 // search looks for plugins under dir. The entries that were read before an error are still searched.

@@ -28,15 +28,11 @@ type object struct {
 func readText(fsys fs.FS, file, rule string) ([]byte, *Finding) {
 	data, err := text.ReadFS(fsys, file)
 	if err != nil {
-		// The finding already names the file, so only the cause is kept.
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err
-		}
 		return nil, &Finding{
 			Level:   Error,
 			Rule:    rule,
 			File:    file,
-			Message: "cannot be read: " + err.Error(),
+			Message: "cannot be read: " + withoutPath(err).Error(),
 			Fix:     "make it a readable text file inside the plugin",
 		}
 	}
@@ -158,12 +154,18 @@ func (o object) list(key string) (values []string) {
 	return values
 }
 
-// textOrList reads a member that is one string or several.
-func (o object) textOrList(key string) []string {
-	if o.isString(key) {
-		return []string{o.text(key)}
+// items gives a member as a document of its own for each item of its list, or for itself if it is no list.
+func (o object) items(key string) (items []object) {
+	values := []json.RawMessage{o.members[key]}
+	if !o.has(key) || (o.isList(key) && json.Unmarshal(o.members[key], &values) != nil) {
+		return nil
 	}
-	return o.list(key)
+	for _, value := range values {
+		item := o.isolated(o.rule)
+		item.members = map[string]json.RawMessage{key: value}
+		items = append(items, item)
+	}
+	return items
 }
 
 // child reads a member that is an object. Its faults go to the findings of its parent.

@@ -27,8 +27,8 @@ type Finding struct {
 	Message string `json:"message"`
 	Fix     string `json:"fix"`
 
-	// Clients are the lowercase names of the clients that a skill's finding says will drop
-	// the skill, such as "codex". It is empty for every other finding.
+	// Clients are the lowercase names of the clients that the finding says will refuse
+	// or skip something, such as "codex".
 	Clients []string `json:"-"`
 
 	cause error // what a ValidationError unwraps to; nil stands for ErrInvalid

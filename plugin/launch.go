@@ -126,6 +126,7 @@ func (v variables) expand(s string) string {
 	if v.layout == AgentPlugins {
 		return portablePlaceholder().ReplaceAllStringFunc(s, v.valueOf)
 	}
+	s = strings.ReplaceAll(withSlashes.Replace(s), "${extensionPath}", "${PLUGIN_ROOT}")
 	return nativePlaceholder().ReplaceAllStringFunc(s, v.valueOf)
 }
 

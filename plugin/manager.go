@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/plugship/plugship/internal/portable"
 )
@@ -138,8 +139,12 @@ func (m *Manager) Add(p *Plugin) error {
 		skipped = append(skipped, faults...)
 	}
 
-	components := unique(parts.components(), func(c Component) string { return string(c.Kind) + " " + c.Name })
-	for _, c := range components {
+	all, err := p.Components()
+	if err != nil {
+		return err
+	}
+	components := append(parts.components(), slices.DeleteFunc(all, parts.leavesOut)...)
+	for _, c := range unique(components, Component.kindAndName) {
 		asset := Asset{Component: c, Plugin: name, Root: p.Root}
 		// A client's hooks are named for their event and add up, so they override nothing.
 		isClientHook := c.Kind == KindHook && manifest.Layout != Agentix
@@ -159,9 +164,25 @@ func (m *Manager) Add(p *Plugin) error {
 	return nil
 }
 
+// leavesOut reports a component that the layout does not load beside its own skills and servers.
+func (s *parts) leavesOut(c Component) bool {
+	folder, _, _ := strings.Cut(c.File, "/")
+	switch s.manifest.Layout {
+	case Agentix:
+		return true
+	case AgentPlugins:
+		// A client keeps its own files under a reverse-domain name (section 8.2).
+		return c.Kind != KindHook || !slices.Contains(s.plugin.Extensions(), folder)
+	}
+	isLoaded := c.Kind == KindCommand || c.Kind == KindAgent || c.Kind == KindHook
+	return !isLoaded || folder == agentixFolder
+}
+
 // conformingSkills gives the skills that may load, and the faults of the others.
 func conformingSkills(skills []*Skill) (conforming []*Skill, faults Findings) {
-	isTolerated := func(f Finding) bool { return f.Rule == ruleSkillExtraField || f.Rule == ruleSkillBOM }
+	isTolerated := func(f Finding) bool {
+		return slices.Contains([]string{ruleSkillExtraField, ruleSkillBOM, ruleSkillClient}, f.Rule)
+	}
 	for _, skill := range skills {
 		issues := slices.DeleteFunc(skill.Issues(), isTolerated)
 		if len(issues) == 0 {
@@ -174,7 +195,7 @@ func conformingSkills(skills []*Skill) (conforming []*Skill, faults Findings) {
 
 // addOrOverride adds an asset, in place of an earlier one of the same kind and name if there is one.
 func (m *Manager) addOrOverride(asset Asset) {
-	at := slices.IndexFunc(m.status.Assets, func(a Asset) bool { return a.sameKindAndName(asset.Component) })
+	at := slices.IndexFunc(m.status.Assets, func(a Asset) bool { return a.Kind == asset.Kind && a.Name == asset.Name })
 	if at < 0 {
 		m.status.Assets = append(m.status.Assets, asset)
 		return

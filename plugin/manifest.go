@@ -29,22 +29,14 @@ const (
 	MCPSchema      = "https://agent-plugins.org/schemas/1.0.0/mcp.schema.json"
 )
 
-const (
-	rootManifest    = "plugin.json"
-	agentixFolder   = ".agentix-plugin"
-	agentixManifest = agentixFolder + "/plugin.json"
-)
-
-var manifestFiles = []string{
-	rootManifest,
-	agentixManifest,
-	".claude-plugin/plugin.json",
-	".codex-plugin/plugin.json",
-	".cursor-plugin/plugin.json",
+// IsManifest reports whether a slash-separated path from a plugin's root is that of a manifest.
+func IsManifest(path string) bool {
+	return IsMainManifest(path) || slices.Contains(sideManifests, path)
 }
 
-// IsManifest reports whether a slash-separated path from a plugin's root is that of a manifest.
-func IsManifest(path string) bool { return slices.Contains(manifestFiles, path) }
+// IsMainManifest is [IsManifest] less the manifests that only Copilot or Gemini CLI reads.
+// Those name a plugin only if it has no other.
+func IsMainManifest(path string) bool { return slices.Contains(mainManifests, path) }
 
 // A Manifest is what a plugin says about itself.
 type Manifest struct {
@@ -64,7 +56,8 @@ type Manifest struct {
 	// Issues are the faults that do not stop the plugin from loading.
 	Issues Findings `json:"-"`
 
-	doc object
+	doc           object
+	schemaVersion string // of Agent Plugins, if that is its layout
 }
 
 // An Author is who made a plugin.
@@ -95,9 +88,10 @@ func (p *Plugin) Manifests() ([]*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	hasFatalFault := func(m *Manifest) bool { return m.Issues.Err(false) != nil }
-	return slices.DeleteFunc(slices.Clone(all), hasFatalFault), nil
+	return slices.DeleteFunc(slices.Clone(all), (*Manifest).hasFatalFault), nil
 }
+
+func (m *Manifest) hasFatalFault() bool { return m.Issues.Err(false) != nil }
 
 // Name gives the plugin's own name, or that of its folder if it declares none.
 func (p *Plugin) Name() (string, error) {
@@ -119,7 +113,24 @@ const nameRule = "use 1 to 64 of a-z, 0-9, - and ., with a letter or digit at ea
 
 // hasMarker reports whether the root has a manifest or a SKILL.md, either of which marks a plugin.
 func (p *Plugin) hasMarker() bool {
-	return p.isFile(skillFile) || slices.ContainsFunc(manifestFiles, p.isPresent)
+	return p.isFile(skillFile) || slices.ContainsFunc(slices.Concat(mainManifests, sideManifests), p.isPresent)
+}
+
+// rootSkillName is the name of a skill that is the whole plugin.
+func (p *Plugin) rootSkillName() string {
+	all, _ := p.manifests()
+	return cmp.Or(all[0].Name, filepath.Base(p.Root))
+}
+
+func (p *Plugin) isAgentPlugin() bool {
+	all, _ := p.manifests()
+	return all[0].Layout == AgentPlugins
+}
+
+// isLaterAgentPlugin reports an Agent Plugin of a version after 1.0.0.
+func (p *Plugin) isLaterAgentPlugin() bool {
+	all, _ := p.manifests()
+	return p.isAgentPlugin() && all[0].schemaVersion != checkedVersion
 }
 
 func (p *Plugin) notAPlugin() error {

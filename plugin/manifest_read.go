@@ -3,37 +3,54 @@ package plugin
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/text"
 )
 
 // readManifests gives at least one manifest. Fatal faults stay in their Issues.
 func (p *Plugin) readManifests() ([]*Manifest, error) {
-	var all, last []*Manifest
-	for _, file := range manifestFiles {
+	var main, plain, side, broken []*Manifest
+	for _, file := range slices.Concat(mainManifests, sideManifests) {
 		if !p.isPresent(file) {
 			continue
 		}
 		m := readManifest(readObject(p.fsys, file, "manifest"))
-		// A plugin.json without $schema is in a client's format, and ranks below every other manifest.
-		if file == rootManifest && m.Layout == ClientLayout {
-			last = append(last, m)
-		} else {
-			all = append(all, m)
+		switch {
+		case file == rootManifest && m.Layout == ClientLayout:
+			// A plugin.json without $schema is in a client's format, and ranks below the other main manifests.
+			plain = append(plain, m)
+		case IsMainManifest(file):
+			main = append(main, m)
+		case m.hasFatalFault():
+			broken = append(broken, m)
+		default:
+			side = append(side, m)
 		}
 	}
-	all = append(all, last...)
-	if len(all) > 0 {
-		return all, nil
+	all := slices.Concat(main, plain, side)
+	// Most clients ignore a side manifest, so a fault in one does not keep a plugin's skills from loading.
+	if len(all) == 0 {
+		all = p.manifestOfSkills()
 	}
+	all = append(all, broken...)
+	if len(all) == 0 {
+		return nil, p.notAPlugin()
+	}
+	return all, nil
+}
+
+// manifestOfSkills gives one manifest that stands for a plugin's skills, or none if it has none.
+func (p *Plugin) manifestOfSkills() []*Manifest {
 	if p.isFile(skillFile) {
-		return []*Manifest{p.newSkill(".").asManifest()}, nil
+		return []*Manifest{p.newSkill(".").asManifest()}
 	}
 	if len(p.skillsIn("skills")) > 0 {
-		return []*Manifest{{Layout: SkillsOnly}}, nil
+		return []*Manifest{{Layout: SkillsOnly}}
 	}
-	return nil, p.notAPlugin()
+	return nil
 }
 
 func readManifest(doc object) *Manifest {
@@ -80,8 +97,16 @@ func readAuthor(author object) Author {
 // readStrictly follows section 5 of Agent Plugins 1.0.0.
 func (m *Manifest) readStrictly() {
 	doc := m.doc
-	if !checkSchema(doc, ManifestSchema) {
+	m.schemaVersion = readSchemaVersion(doc)
+	if !checkSchema(doc, schemaAt(ManifestSchema, m.schemaVersion)) {
 		return
+	}
+	if m.schemaVersion != checkedVersion {
+		later := doc
+		later.rule = ruleLaterSchema
+		later.report(Warning, "$schema",
+			"is Agent Plugins "+m.schemaVersion+", which is checked only as 1.0.0, and which Codex refuses",
+			"use "+ManifestSchema+", unless the plugin needs the later version")
 	}
 	doc.allowOnly(Warning, "$schema", "name", "version", "description", "author",
 		"homepage", "repository", "license", "keywords", "extensions")
@@ -102,6 +127,29 @@ func (m *Manifest) readStrictly() {
 			"is not an object, and is ignored",
 			"write it as an object keyed by namespace")
 	}
+}
+
+// checkedVersion is the version of Agent Plugins whose rules are applied.
+const checkedVersion = "1.0.0"
+
+var manifestSchema = lazy.Regexp(`^https://agent-plugins\.org/schemas/(1\.\d+\.\d+)/plugin\.schema\.json$`)
+
+// readSchemaVersion takes any 1.x, since a minor version of the specification only adds to it.
+// For anything else it gives the version that the manifest ought to have.
+func readSchemaVersion(doc object) string {
+	schema := doc.silent().text("$schema")
+	if schema == ManifestSchema {
+		return checkedVersion
+	}
+	if match := manifestSchema().FindStringSubmatch(schema); match != nil {
+		return match[1]
+	}
+	return checkedVersion
+}
+
+// schemaAt gives one of the schemas of 1.0.0 at another version.
+func schemaAt(schema, version string) string {
+	return strings.Replace(schema, checkedVersion, version, 1)
 }
 
 // checkSchema reports whether the document declares the wanted $schema, and records a finding if not.

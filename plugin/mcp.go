@@ -161,6 +161,11 @@ func readEndpoint(at ServerEntry, entry object) Endpoint {
 
 // nativeServer tells the transport by the entry's members, since clients let "type" be left out.
 func nativeServer(at ServerEntry, entry object) Server {
+	if entry.has("httpUrl") {
+		// That is Gemini CLI's name for the address.
+		endpoint := Endpoint{ServerEntry: at, URL: entry.required("httpUrl"), Headers: entry.table("headers")}
+		return StreamableHTTPServer{endpoint}
+	}
 	if !entry.has("url") {
 		return readStdio(at, entry)
 	}

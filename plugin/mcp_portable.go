@@ -15,8 +15,8 @@ import (
 )
 
 // readPortable follows section 7.2 of Agent Plugins 1.0.0.
-func (c *mcpConfig) readPortable(doc object) {
-	if doc.members != nil && checkSchema(doc, MCPSchema) {
+func (c *mcpConfig) readPortable(doc object, version string) {
+	if doc.members != nil && checkSchema(doc, schemaAt(MCPSchema, version)) {
 		doc.allowOnly(Error, "$schema", "mcpServers")
 		if !doc.has("mcpServers") {
 			doc.report(Error, "mcpServers", "is missing", "add it, even if empty")

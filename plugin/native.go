@@ -2,40 +2,30 @@ package plugin
 
 import (
 	"cmp"
-	"fmt"
-	"path"
-	"strings"
+	"slices"
 )
 
-// readNative reads the clients' usual locations, and those that the manifest adds.
+// readNative reads the skills and servers at the clients' usual locations, and at those that the manifest adds.
 func (s *parts) readNative() {
-	p := s.plugin
-	doc := s.manifest.doc.isolated("component-path")
-
-	s.skills = s.nativeSkills(doc)
-	for _, place := range s.locations(doc, "commands", Error, "commands") {
-		s.files = append(s.files, p.filesAt(place, KindCommand, ".md")...)
+	s.skills = s.nativeSkills()
+	for _, file := range s.locations("mcpServers", s.usualMCPFile()) {
+		// Only a client can unpack a bundle and start what is in it.
+		if !isBundle(file) {
+			s.mcp.readNative(readObject(s.plugin.fsys, file, ruleMCPDocument))
+		}
 	}
-	for _, place := range s.locations(doc, "agents", Warning, "agents") {
-		s.files = append(s.files, p.filesAt(place, KindAgent, ".md")...)
+	for _, item := range s.manifest.doc.isolated(ruleMCPDocument).items("mcpServers") {
+		if item.isObject("mcpServers") {
+			s.mcp.readNative(item.child("mcpServers"))
+		}
 	}
-	for _, config := range s.documents(doc, "mcpServers", "mcp-document", Warning, s.usualMCPFile()) {
-		s.mcp.readNative(config)
-	}
-	for _, config := range s.documents(doc, "hooks", "hooks", Error, "hooks/hooks.json", "hooks.json") {
-		s.readHooks(RunsHook, config)
-	}
-	for _, config := range s.documents(doc, "lspServers", "lsp", Warning, ".lsp.json") {
-		s.readHooks(RunsLanguageServer, config)
-	}
-	s.findings = append(s.findings, *doc.findings...)
 }
 
 // nativeSkills finds the skills at each location, which may be one skill or a folder of them.
-func (s *parts) nativeSkills(doc object) []*Skill {
+func (s *parts) nativeSkills() []*Skill {
 	p := s.plugin
 	var skills []*Skill
-	for _, dir := range s.locations(doc, "skills", Warning, "skills") {
+	for _, dir := range s.locations("skills", "skills") {
 		if dir != "." && p.isSkill(dir) {
 			skills = append(skills, p.newSkill(dir))
 		}
@@ -63,39 +53,14 @@ func (s *parts) usualMCPFile() string {
 	return ".mcp.json"
 }
 
-// locations gives those of the usual places that exist, then the ones that the manifest names under key.
-// A named place that does not exist is reported at the level missing.
-func (s *parts) locations(doc object, key string, missing Level, usual ...string) []string {
-	var places []string
-	for _, place := range usual {
-		if s.plugin.isPresent(place) {
-			places = append(places, place)
+// locations gives the usual place and those that the manifest names under key, if they exist.
+func (s *parts) locations(key, usual string) []string {
+	places := []string{usual}
+	for _, item := range s.manifest.doc.items(key) {
+		if item.isString(key) {
+			places = append(places, declaredPath(item.text(key)))
 		}
 	}
-	// The member may hold something other than paths, such as an inline object, which is no fault.
-	for _, declared := range doc.silent().textOrList(key) {
-		place := path.Clean(rootPlaceholder().ReplaceAllString(declared, "."))
-		if s.plugin.isPresent(place) {
-			places = append(places, place)
-			continue
-		}
-		isGlobOrURL := strings.Contains(declared, "*") || strings.Contains(declared, "://")
-		if !isGlobOrURL {
-			doc.report(missing, key, fmt.Sprintf("%q is not in the plugin", declared), notShippedFix)
-		}
-	}
-	return unique(places, func(place string) string { return place })
-}
-
-const notShippedFix = "correct the path, or ship it with --include if it is ignored"
-
-// documents reads the JSON files at [parts.locations], and an object that the manifest holds in place of a path.
-func (s *parts) documents(doc object, key, rule string, missing Level, usual ...string) (documents []object) {
-	for _, file := range s.locations(doc, key, missing, usual...) {
-		documents = append(documents, readObject(s.plugin.fsys, file, rule))
-	}
-	if doc.isObject(key) {
-		documents = append(documents, doc.isolated(rule).child(key))
-	}
-	return documents
+	isAbsent := func(place string) bool { return !s.plugin.isPresent(place) }
+	return unique(slices.DeleteFunc(places, isAbsent), func(place string) string { return place })
 }

@@ -1,69 +1,26 @@
 package plugin
 
 import (
-	"cmp"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
 )
 
-// A Kind is a sort of component.
-type Kind string
-
-// The kinds of component.
-const (
-	KindSkill   Kind = "skill"
-	KindCommand Kind = "command"
-	KindAgent   Kind = "agent"
-	KindHook    Kind = "hook"
-	KindServer  Kind = "mcp-server"
-)
-
-// A Component is one thing that a plugin gives to an agent.
-type Component struct {
-	Kind Kind   `json:"kind"`
-	Name string `json:"name"`
-	File string `json:"file"` // slash-separated, from the plugin's root
-}
-
-// parts is what one manifest makes of the folder.
+// parts is what a host loads by the rules of one manifest.
 type parts struct {
 	plugin   *Plugin
 	manifest *Manifest
 	skills   []*Skill
-	files    []Component // commands, agents and Agentix hooks
-	hooks    []hook
+	files    []Component // Agentix's commands, agents and hooks
 	mcp      mcpConfig
 	findings Findings
-}
-
-// Components lists what the plugin holds in any of its layouts, by kind and name.
-func (p *Plugin) Components() ([]Component, error) {
-	all, err := p.allParts()
-	components := []Component{}
-	for _, parts := range all {
-		components = append(components, parts.components()...)
-	}
-	slices.SortStableFunc(components, func(a, b Component) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
-	})
-	return slices.CompactFunc(components, Component.sameKindAndName), err
-}
-
-func (c Component) sameKindAndName(other Component) bool {
-	return c.Kind == other.Kind && c.Name == other.Name
 }
 
 func (s *parts) components() []Component {
 	components := slices.Clone(s.files)
 	for _, skill := range s.skills {
 		components = append(components, Component{Kind: KindSkill, Name: skill.Name, File: skill.file()})
-	}
-	for _, h := range s.hooks {
-		if h.kind == RunsHook {
-			components = append(components, Component{Kind: KindHook, Name: h.event, File: h.file})
-		}
 	}
 	for _, server := range s.mcp.Servers {
 		entry := server.Entry()
@@ -120,13 +77,7 @@ func (s *parts) readPortable() {
 		})
 	}
 	if p.isPresent("mcp.json") {
-		s.mcp.readPortable(readObject(p.fsys, "mcp.json", "mcp-document"))
-	}
-	// A client keeps its own files under a reverse-domain name (section 8.2).
-	for _, namespace := range p.Extensions() {
-		if file := namespace + "/hooks/hooks.json"; p.isFile(file) {
-			s.readHooks(RunsHook, readObject(p.fsys, file, "hooks"))
-		}
+		s.mcp.readPortable(readObject(p.fsys, "mcp.json", ruleMCPDocument), s.manifest.schemaVersion)
 	}
 }
 

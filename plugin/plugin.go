@@ -1,6 +1,10 @@
 // Package plugin says what a plugin folder means: its layout, manifest, skills,
 // MCP servers and hooks. It reads Agent Plugins 1.0.0, Agentix, the layouts of
-// Claude Code, Codex, Copilot and Cursor, and bare skills.
+// Claude Code, Codex, Copilot, Cursor and Gemini CLI, and bare skills.
+//
+// There are two readings. [Plugin.Skills] and [Plugin.MCP] give what a host should load, by the
+// rules of the layout that names the plugin. [Plugin.Components] and [Plugin.Activities] give
+// all that any client might load and do, whether or not it is valid.
 //
 // A folder, a plan and a pulled plugin all give the same [Plugin]. The package
 // runs nothing and opens no connection.
@@ -31,6 +35,9 @@ type Plugin struct {
 	// Root is the absolute folder, with links resolved.
 	Root string
 
+	survey     func() (*survey, error) // has every component
+	fullSurvey func() (*survey, error) // has every activity too
+
 	fsys      fs.FS
 	files     func() ([]string, error)
 	manifests func() ([]*Manifest, error)
@@ -45,6 +52,8 @@ func New(fsys fs.FS, root string) *Plugin {
 	p.manifests = sync.OnceValues(p.readManifests)
 	p.skills = sync.OnceValues(p.findSkills)
 	p.mcp = sync.OnceValues(p.readMCP)
+	p.survey = sync.OnceValues(p.surveyFolder)
+	p.fullSurvey = sync.OnceValues(p.surveyAll)
 	return p
 }
 

@@ -126,7 +126,7 @@ func TestSkillFindingsListTheirClients(t *testing.T) {
 		"no frontmatter":            {"text", []string{"codex", "copilot"}},
 		"invalid YAML":              {frontmatter(valid + ": e"), []string{"copilot"}},
 		"long description":          {frontmatter(valid + long), []string{"copilot"}},
-		"no description":            {frontmatter("name: a"), nil},
+		"no description":            {frontmatter("name: a"), []string{"codex"}},
 		"long compatibility":        {frontmatter(valid + "\ncompatibility: " + long), nil},
 		"a skill named as a client": {frontmatter("name: claude\ndescription: d"), nil},
 	} {

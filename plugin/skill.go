@@ -27,6 +27,8 @@ type Skill struct {
 
 // A SkillDocument is the text of a SKILL.md.
 type SkillDocument struct {
+	Name        string // as its frontmatter gives it, if that can be read
+	Description string // likewise
 	Source      string // all of it, without a byte-order mark
 	Frontmatter string // the raw text between the --- lines
 	Body        string // what follows them
@@ -39,20 +41,38 @@ func (p *Plugin) Skills() ([]*Skill, error) {
 	return slices.Clone(skills), err
 }
 
-// Skill finds a skill by its exact name. A miss lists the names that there are.
+// Skill finds a skill by its exact name: one of [Plugin.Skills], or else any that is among
+// [Plugin.Components]. A miss lists the names that there are.
 func (p *Plugin) Skill(name string) (*Skill, error) {
 	skills, err := p.skills()
 	if err != nil {
 		return nil, err
 	}
+	hasName := func(skill *Skill) bool { return skill.Name == name }
+	if !slices.ContainsFunc(skills, hasName) {
+		skills = p.allSkills()
+	}
+	if at := slices.IndexFunc(skills, hasName); at >= 0 {
+		return skills[at], nil
+	}
 	var names []string
 	for _, skill := range skills {
-		if skill.Name == name {
-			return skill, nil
-		}
 		names = append(names, skill.Name)
 	}
 	return nil, noSuch("skill", name, names)
+}
+
+// allSkills gives the skills that any client loads.
+func (p *Plugin) allSkills() (skills []*Skill) {
+	components, _ := p.Components()
+	for _, c := range components {
+		if c.Kind == KindSkill {
+			skill := p.newSkill(path.Dir(c.File))
+			skill.Name = c.Name
+			skills = append(skills, skill)
+		}
+	}
+	return skills
 }
 
 func noSuch(kind, name string, names []string) error {
@@ -123,11 +143,11 @@ var frontmatter = lazy.Regexp(`(?ms)\A---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\z)`
 
 // readDocument fails only with a [*ValidationError].
 func (s *Skill) readDocument() (*SkillDocument, error) {
-	data, unreadable := readText(s.plugin.fsys, s.file(), "skill-frontmatter")
+	content, unreadable := readText(s.plugin.fsys, s.file(), "skill-frontmatter")
 	if unreadable != nil {
 		return nil, Findings{*unreadable}.Err(true)
 	}
-	source := string(data)
+	source := string(content)
 	match := frontmatter().FindStringSubmatch(source)
 	if match == nil {
 		return nil, Findings{{
@@ -140,5 +160,14 @@ func (s *Skill) readDocument() (*SkillDocument, error) {
 			Clients: []string{"codex", "copilot"},
 		}}.Err(true)
 	}
-	return &SkillDocument{Source: source, Frontmatter: match[1], Body: source[len(match[0]):]}, nil
+	// A fault in the YAML is for Issues to report.
+	data, _ := parseYAML(match[1])
+	header := value{data: data}
+	return &SkillDocument{
+		Name:        header.get("name").text(),
+		Description: strings.TrimSpace(header.get("description").text()),
+		Source:      source,
+		Frontmatter: match[1],
+		Body:        source[len(match[0]):],
+	}, nil
 }

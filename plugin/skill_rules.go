@@ -3,6 +3,8 @@ package plugin
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,24 +16,34 @@ import (
 )
 
 var (
-	skillFields = []string{"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
-	skillName   = lazy.Regexp(`^[\p{Ll}\p{Lo}\p{Nd}]+(-[\p{Ll}\p{Lo}\p{Nd}]+)*$`)
-	yamlLine    = lazy.Regexp(`line (\d+): `)
+	skillFields      = []string{"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
+	skillName        = lazy.Regexp(`^[\p{Ll}\p{Lo}\p{Nd}]+(-[\p{Ll}\p{Lo}\p{Nd}]+)*$`)
+	copilotSkillName = lazy.Regexp(`^[a-zA-Z0-9][\w.: -]*$`)
+	yamlLine         = lazy.Regexp(`line (\d+): `)
 )
 
 // These rules do not stop a [Manager] from loading a skill.
 const (
 	ruleSkillExtraField = "skill-extra-field"
 	ruleSkillBOM        = "skill-bom"
+	ruleSkillClient     = "skill-client-field"
 )
 
 // A textField is the rule for a field of the frontmatter that holds text.
 type textField struct {
 	key       string
 	required  bool
-	maxLength int    // in characters, or 0 for any length
-	droppedBy string // the client that is known to drop a skill whose value is too long
+	maxLength int // in characters, or 0 for any length
+
+	// These are the clients that are known to drop a skill for each fault.
+	ifEmpty, ifNotText, ifTooLong []string
 }
+
+var (
+	byCodex   = []string{"Codex"}
+	byCopilot = []string{"Copilot"}
+	byBoth    = []string{"Codex", "Copilot"}
+)
 
 // skillHeader is a skill's parsed frontmatter, with the faults found in it.
 type skillHeader struct {
@@ -45,20 +57,25 @@ type skillHeader struct {
 func (s *Skill) Issues() Findings {
 	h := s.header()
 	if hasByteOrderMark(s.plugin.fsys, s.file()) {
-		h.report(ruleSkillBOM, "",
-			"starts with a byte-order mark, so Codex drops the skill",
-			"save it as UTF-8 without the mark",
-			"codex")
+		h.report(ruleSkillBOM, "", "starts with a byte-order mark", "save it as UTF-8 without the mark", byCodex...)
 	}
 	if h.fields == nil {
 		return h.findings
 	}
 	h.checkName(s)
-	h.checkText(textField{key: "description", required: true, maxLength: 1024, droppedBy: "Copilot"})
+	h.checkText(textField{
+		key:       "description",
+		required:  true,
+		maxLength: 1024,
+		ifEmpty:   byCodex,
+		ifNotText: byCopilot,
+		ifTooLong: byCopilot,
+	})
 	h.checkText(textField{key: "compatibility", maxLength: 500})
 	h.checkText(textField{key: "license"})
-	h.checkText(textField{key: "allowed-tools"})
+	h.checkAllowedTools()
 	h.checkMetadata()
+	h.checkClientFields()
 	for key := range h.fields {
 		if !slices.Contains(skillFields, key) {
 			h.report(ruleSkillExtraField, key,
@@ -95,7 +112,9 @@ func (s *Skill) header() *skillHeader {
 		}}
 		return h
 	}
-	h.fields = fields
+	// Frontmatter that is null leaves no map, and lacks its fields as empty frontmatter does.
+	h.fields = map[string]yaml.Node{}
+	maps.Copy(h.fields, fields)
 	return h
 }
 
@@ -112,9 +131,9 @@ func splitYAMLError(err error) (line int, cause string) {
 }
 
 // report records a warning at the line of a field, or at the first line if there is no such field.
-// Clients are those that the message names.
+// Clients are those that drop the skill for it.
 func (h *skillHeader) report(rule, key, message, fix string, clients ...string) {
-	h.findings = append(h.findings, Finding{
+	finding := Finding{
 		Level:   Warning,
 		Rule:    rule,
 		File:    h.file,
@@ -122,14 +141,28 @@ func (h *skillHeader) report(rule, key, message, fix string, clients ...string) 
 		Field:   key,
 		Message: message,
 		Fix:     fix,
-		Clients: clients,
-	})
+	}
+	for _, client := range clients {
+		finding.Clients = append(finding.Clients, strings.ToLower(client))
+	}
+	switch len(clients) {
+	case 0:
+	case 1:
+		finding.Message += ", so " + clients[0] + " drops the skill"
+	default:
+		finding.Message += ", so " + strings.Join(clients, " and ") + " drop the skill"
+	}
+	h.findings = append(h.findings, finding)
 }
 
 func (h *skillHeader) checkName(s *Skill) {
-	name := h.checkText(textField{key: "name", required: true, maxLength: 64})
+	name := h.checkText(textField{key: "name", required: true, maxLength: 64, ifNotText: byCopilot, ifTooLong: byBoth})
 	if name == "" {
 		return
+	}
+	if !copilotSkillName().MatchString(name) {
+		h.report(ruleSkillClient, "name", "has a character that is not an ASCII letter, a digit or one of - _ . :",
+			"use lowercase letters and digits, joined by single hyphens", byCopilot...)
 	}
 	if !skillName().MatchString(name) {
 		h.report("skill-name", "name",
@@ -139,9 +172,9 @@ func (h *skillHeader) checkName(s *Skill) {
 	}
 	// A skill that is the whole plugin may be unpacked into a folder of any name.
 	isWholePlugin := s.Dir == "."
-	if !isWholePlugin && name != s.Name {
+	if !isWholePlugin && name != path.Base(s.Dir) {
 		h.report("skill-name", "name",
-			fmt.Sprintf("%q differs from its folder, %q", name, s.Name),
+			fmt.Sprintf("%q differs from its folder, %q", name, path.Base(s.Dir)),
 			"rename one of them")
 	}
 }
@@ -153,8 +186,33 @@ func (h *skillHeader) checkMetadata() {
 	}
 	var metadata map[string]string
 	if err := node.Decode(&metadata); err != nil {
-		h.report("skill-metadata", "metadata", "is not a map of strings", "give each key one line of text")
+		var clients []string
+		if node.Kind == yaml.ScalarNode {
+			clients = byCodex
+		}
+		h.report("skill-metadata", "metadata", "is not a map of strings", "give each key one line of text", clients...)
 	}
+}
+
+// checkAllowedTools blames no client for a list, which they all take although the format does not.
+func (h *skillHeader) checkAllowedTools() {
+	field := textField{key: "allowed-tools"}
+	if h.fields[field.key].Kind != yaml.SequenceNode {
+		field.ifNotText = byCopilot
+	}
+	h.checkText(field)
+}
+
+// checkClientFields checks the fields that clients add to the format.
+func (h *skillHeader) checkClientFields() {
+	expect := func(key, tag, problem, fix string) {
+		if node, present := h.fields[key]; present && node.ShortTag() != tag {
+			h.report(ruleSkillClient, key, problem, fix, byCopilot...)
+		}
+	}
+	expect("argument-hint", "!!str", "is not text", "put it in quotes")
+	expect("disable-model-invocation", "!!bool", "is not true or false", "write one of those, with no quotes")
+	expect("user-invocable", "!!bool", "is not true or false", "write one of those, with no quotes")
 }
 
 // checkText reports a field that breaks its rule, and gives the field's value.
@@ -166,26 +224,22 @@ func (h *skillHeader) checkText(field textField) string {
 	rule := "skill-" + field.key
 	var value string
 	if present {
-		if err := node.Decode(&value); err != nil {
-			h.report(rule, field.key, "is not text", "write it as one string")
-			return value
+		// Decode would also take a number or a boolean for text.
+		isText := node.ShortTag() == "!!str" || node.ShortTag() == "!!null"
+		if err := node.Decode(&value); err != nil || !isText {
+			h.report(rule, field.key, "is not text", "write it as one string", field.ifNotText...)
+			return ""
 		}
 	}
 	if strings.TrimSpace(value) == "" {
-		h.report(rule, field.key, "is missing or empty", "give it a value")
+		h.report(rule, field.key, "is missing or empty", "give it a value", field.ifEmpty...)
 		return value
 	}
 	tooLong := field.maxLength > 0 && utf8.RuneCountInString(value) > field.maxLength
-	if !tooLong {
-		return value
+	if tooLong {
+		message := fmt.Sprintf("is longer than %d characters", field.maxLength)
+		h.report(rule, field.key, message, "shorten it", field.ifTooLong...)
 	}
-	message := fmt.Sprintf("is longer than %d characters", field.maxLength)
-	var clients []string
-	if field.droppedBy != "" {
-		message += ", so " + field.droppedBy + " drops the skill"
-		clients = []string{strings.ToLower(field.droppedBy)}
-	}
-	h.report(rule, field.key, message, "shorten it", clients...)
 	return value
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
 )
@@ -23,7 +22,11 @@ func (p *Plugin) Validate() (Findings, error) {
 	}
 	// A fatal fault in the manifest leaves nothing else to check.
 	if all, err := p.allParts(); err == nil {
-		findings = append(findings, p.checkParts(all)...)
+		s, err := p.fullSurvey()
+		if err != nil {
+			return nil, err
+		}
+		findings = append(findings, p.checkParts(all, s)...)
 	}
 	findings = unique(findings, Finding.String)
 	// Errors come first because "error" sorts before "warning".
@@ -33,21 +36,19 @@ func (p *Plugin) Validate() (Findings, error) {
 	return findings, nil
 }
 
-func (p *Plugin) checkParts(all []*parts) (findings Findings) {
+func (p *Plugin) checkParts(all []*parts, s *survey) (findings Findings) {
 	primary := all[0].manifest
-	var skills []*Skill
 	for _, parts := range all {
 		findings = append(findings, parts.check(primary)...)
-		skills = append(skills, parts.skills...)
 	}
-	// Several layouts may share a skill, which is checked once.
-	for _, skill := range unique(skills, func(s *Skill) string { return s.Dir }) {
+	findings = append(findings, p.checkClients()...)
+	findings = append(findings, s.missing...)
+	for _, skill := range p.allSkills() {
 		findings = append(findings, skill.Issues()...)
 	}
-	for _, activity := range activitiesOf(all) {
-		findings = append(findings, p.checkDeclaredFiles(activity)...)
-	}
-	if !slices.ContainsFunc(all, (*parts).hasContent) {
+	findings = append(findings, unreported(s.malformed, findings)...)
+	findings = append(findings, p.checkActivities(s)...)
+	if len(s.components) == 0 && len(s.activities) == 0 {
 		findings = append(findings, Finding{
 			Level:   Warning,
 			Rule:    "no-components",
@@ -59,6 +60,22 @@ func (p *Plugin) checkParts(all []*parts) (findings Findings) {
 	return append(findings, p.checkSkillFolders()...)
 }
 
+// unreported keeps the findings about places that no more exact rule has reported.
+func unreported(general, exact Findings) Findings {
+	type place struct{ file, field string }
+	reported := map[place]bool{}
+	for _, f := range exact {
+		// A finding about a field also stands for the objects around it.
+		for field := f.Field; field != ""; field = field[:max(strings.LastIndex(field, "."), 0)] {
+			reported[place{f.File, field}] = true
+		}
+		if f.Field == "" && f.Rule != ruleSkillBOM {
+			reported[place{f.File, ""}] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(general), func(f Finding) bool { return reported[place{f.File, f.Field}] })
+}
+
 // check gives the findings of one layout. Primary is the manifest that names the plugin.
 func (s *parts) check(primary *Manifest) Findings {
 	p := s.plugin
@@ -68,11 +85,6 @@ func (s *parts) check(primary *Manifest) Findings {
 		findings = append(findings, s.checkAgentixHooks()...)
 	}
 	return findings
-}
-
-// hasContent counts language servers too, which are kept with the hooks and are not components.
-func (s *parts) hasContent() bool {
-	return len(s.components()) > 0 || len(s.hooks) > 0
 }
 
 // checkManifest warns where a manifest disagrees with the primary one, or has a byte-order mark.
@@ -122,52 +134,4 @@ func (p *Plugin) checkSkillFolders() (findings Findings) {
 		}
 	}
 	return findings
-}
-
-// checkDeclaredFiles checks that each file which an activity's command names is shipped and can run.
-func (p *Plugin) checkDeclaredFiles(a Activity) (findings Findings) {
-	report := func(level Level, rule, message, fix string) {
-		findings = append(findings, Finding{
-			Level:   level,
-			Rule:    rule,
-			File:    a.File,
-			Field:   a.Name,
-			Message: message,
-			Fix:     fix,
-		})
-	}
-	for i := range a.words {
-		file, declared := a.declaredFile(i)
-		if !declared {
-			continue
-		}
-		info, err := fs.Stat(p.fsys, file)
-		if err != nil {
-			report(Error, "declared-file", fmt.Sprintf("runs or reads %s, which is not shipped", file), notShippedFix)
-			continue
-		}
-		isProgram := i == 0
-		// Windows has no executable bit, so its absence there says nothing.
-		lacksExecutableBit := info.Mode()&0o111 == 0 && runtime.GOOS != "windows"
-		if isProgram && lacksExecutableBit {
-			report(Warning, "not-executable", fmt.Sprintf("runs %s, which is not executable", file), "chmod +x it")
-		}
-		if p.isScriptWithCRLF(file, isProgram) {
-			message := fmt.Sprintf("runs %s, whose CRLF line endings break it outside Windows", file)
-			report(Warning, "script-crlf", message, "save it with LF")
-		}
-	}
-	return findings
-}
-
-// isScriptWithCRLF reports whether a carriage return would break the file. A shell takes one
-// for part of a command, and the system takes one after #! for part of the interpreter's name.
-func (p *Plugin) isScriptWithCRLF(file string, isProgram bool) bool {
-	firstLine, _, _ := strings.Cut(head(p.fsys, file, 256), "\n")
-	if !strings.HasSuffix(firstLine, "\r") {
-		return false
-	}
-	isShellScript := path.Ext(file) == ".sh"
-	runsByShebang := isProgram && strings.HasPrefix(firstLine, "#!")
-	return isShellScript || runsByShebang
 }

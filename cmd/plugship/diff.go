@@ -51,6 +51,12 @@ func (a *app) showDifference(difference *plugin.Difference) {
 			a.printText(f.Patch)
 		}
 	}
+	if len(difference.Components) > 0 {
+		a.printText("\nWhat it gives to an agent has changed:")
+	}
+	for _, change := range difference.Components {
+		a.printf("  %s", change)
+	}
 	switch {
 	case len(difference.Activities) > 0:
 		a.printText("\nWhat runs or connects has changed:")

@@ -146,7 +146,6 @@ func (a *app) showInspection(report inspection, tree string) {
 	for _, activity := range report.Activities {
 		a.printf("  %s", activity)
 	}
-	// The findings name any server that is skipped here, which a more lenient client may still run.
 	a.warnOf(report.Findings)
 }
 
@@ -183,6 +182,7 @@ func (r inspection) describeSigners() string {
 
 type skillReport struct {
 	Name        string   `json:"name"`
+	Description string   `json:"description"`
 	Files       []string `json:"files"`
 	Source      string   `json:"source"`
 	Frontmatter string   `json:"frontmatter"`
@@ -204,6 +204,7 @@ func (a *app) inspectSkill(p *plugin.Plugin, name string) error {
 	}
 	report := skillReport{
 		Name:        skill.Name,
+		Description: document.Description,
 		Files:       files,
 		Source:      document.Source,
 		Frontmatter: document.Frontmatter,

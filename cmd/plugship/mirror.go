@@ -8,6 +8,7 @@ import (
 
 	"github.com/plugship/plugship"
 	"github.com/plugship/plugship/internal/text"
+	"github.com/plugship/plugship/plugin"
 )
 
 func (a *app) mirrorCommand() *cobra.Command {
@@ -77,6 +78,11 @@ func (a *app) showMirrored(all []*plugship.Mirrored, dryRun bool) {
 	for _, m := range all {
 		for _, activity := range m.NeedsNetwork {
 			a.printf("%s will still need the network: %s", m.Source, activity)
+		}
+		for _, activity := range m.Activities {
+			if activity.Kind == plugin.NotUnderstood {
+				a.printf("%s may still need the network: %s", m.Source, activity)
+			}
 		}
 	}
 }

@@ -67,6 +67,9 @@ func (a *app) showChanges(synced *plugship.Synced, dryRun bool) {
 		default:
 			a.printf("%sadded %s, %s", prefix, release(p.Name, p.Version), signedBy(p.Signers))
 		}
+		for _, component := range p.Components {
+			a.printf("  %s", component)
+		}
 		for _, activity := range p.Activities {
 			a.printf("  %s", activity)
 		}

@@ -56,8 +56,8 @@ func (s *site) entry(p Plugin) marketEntry {
 	if err != nil {
 		return e
 	}
-	// Codex takes a plugin without a manifest only if its entry describes it.
-	if m.Layout == plugin.SkillsOnly || m.Layout == plugin.Agentix {
+	// Codex takes a plugin without a manifest that it reads only if its entry describes it.
+	if m.Layout == plugin.Agentix || !plugin.IsMainManifest(m.File) {
 		e.Description = cmp.Or(m.Description, p.Name)
 		e.Skills = skillParents(view)
 	}

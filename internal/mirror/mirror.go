@@ -45,7 +45,9 @@ type Mirrored struct {
 	Attachments int               `json:"attachments"` // signatures, attestations and the like
 	Blobs       int               `json:"blobs"`       // those that had to be copied
 	Bytes       int64             `json:"bytes"`
-	// NeedsNetwork lists what will connect or download when it runs. It is known only of what was copied.
+	// Activities lists what it will run or connect to. It is known only of what was copied.
+	Activities []plugin.Activity `json:"activities"`
+	// NeedsNetwork lists those that will connect or download.
 	NeedsNetwork []plugin.Activity `json:"needs_network"`
 	Notes        []string          `json:"notes,omitempty"`
 	Error        string            `json:"error,omitempty"`

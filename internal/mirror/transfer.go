@@ -52,9 +52,10 @@ func (c *copying) unpack(ctx context.Context, aside *cache.Writer, source remote
 	if err != nil {
 		return err
 	}
-	activities, _ := unpacked.Tree.Plugin().Activities()
-	c.result.NeedsNetwork = slices.DeleteFunc(activities, func(a plugin.Activity) bool { return !a.NeedsNetwork() })
-	return nil
+	c.result.Activities, err = unpacked.Tree.Plugin().Activities()
+	isLocal := func(a plugin.Activity) bool { return !a.NeedsNetwork() }
+	c.result.NeedsNetwork = slices.DeleteFunc(slices.Clone(c.result.Activities), isLocal)
+	return err
 }
 
 // nearest reads from the destination what is there already, so that only what is new crosses the link.

@@ -17,6 +17,8 @@ type SyncedPlugin struct {
 	Previous string         `json:"previous_version,omitempty"`
 	// Activities is what it will run or connect to: all of it if it is added, and the changes if it is updated.
 	Activities []plugin.ActivityChange `json:"activities"`
+	// Components are the skills, commands and agents that an update adds, removes or changes.
+	Components []plugin.ComponentChange `json:"components"`
 }
 
 // describe says what is new about a plugin to this checkout.
@@ -49,6 +51,9 @@ func (s *syncing) describe(ctx context.Context, writer *cache.Writer, m *Member,
 		synced.Status = release.Added
 	}
 	synced.Activities = activityChanges(before, synced.Plugin)
+	if before != nil {
+		synced.Components, _ = plugin.DiffComponents(before, synced.Plugin)
+	}
 	return synced
 }
 
