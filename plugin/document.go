@@ -156,9 +156,11 @@ func (o object) list(key string) (values []string) {
 
 // items gives a member as a document of its own for each item of its list, or for itself if it is no list.
 func (o object) items(key string) (items []object) {
-	values := []json.RawMessage{o.members[key]}
-	if !o.has(key) || (o.isList(key) && json.Unmarshal(o.members[key], &values) != nil) {
-		return nil
+	var values []json.RawMessage
+	if o.isList(key) {
+		o.decode(key, &values, "a list")
+	} else if o.has(key) {
+		values = append(values, o.members[key])
 	}
 	for _, value := range values {
 		item := o.isolated(o.rule)

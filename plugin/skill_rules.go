@@ -101,15 +101,13 @@ func (s *Skill) header() *skillHeader {
 	fields := map[string]yaml.Node{}
 	if err := yaml.Unmarshal(source, &fields); err != nil {
 		line, cause := splitYAMLError(err)
-		h.findings = Findings{{
-			Level:   Warning,
-			Rule:    "skill-yaml",
-			File:    h.file,
-			Line:    line,
-			Message: "the frontmatter is not valid YAML (" + cause + "), so Copilot drops the skill",
-			Fix:     `quote any value that holds ": "`,
-			Clients: []string{"copilot"},
-		}}
+		// Codex repairs missing quotes, but not a repeated key or frontmatter that is no map.
+		clients, fix := byCopilot, `quote any value that holds ": " or starts with a bracket`
+		if _, ok := errors.AsType[*yaml.TypeError](err); ok {
+			clients, fix = byBoth, "write each field once, as KEY: VALUE"
+		}
+		h.report("skill-yaml", "", "the frontmatter is not valid YAML ("+cause+")", fix, clients...)
+		h.findings[0].Line = line
 		return h
 	}
 	// Frontmatter that is null leaves no map, and lacks its fields as empty frontmatter does.
@@ -227,7 +225,12 @@ func (h *skillHeader) checkText(field textField) string {
 		// Decode would also take a number or a boolean for text.
 		isText := node.ShortTag() == "!!str" || node.ShortTag() == "!!null"
 		if err := node.Decode(&value); err != nil || !isText {
-			h.report(rule, field.key, "is not text", "write it as one string", field.ifNotText...)
+			// A client that wants the field takes a number for it, but not a list or a map.
+			clients := field.ifNotText
+			if node.Kind != yaml.ScalarNode {
+				clients = slices.Concat(field.ifEmpty, clients)
+			}
+			h.report(rule, field.key, "is not text", "write it as one string", clients...)
 			return ""
 		}
 	}

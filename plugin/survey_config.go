@@ -195,7 +195,11 @@ func (s *survey) readApps(doc value) {
 		return
 	}
 	for name, app := range doc.members() {
-		id := cmp.Or(app.get("id").text(), app.text())
+		id := app.get("id").text()
+		if id == "" {
+			s.misshapen(app, "has no id")
+			continue
+		}
 		s.allowOnly(app, "id", "category", "required", "optional", "capabilities")
 		s.addAt(app, Activity{Kind: UsesConnector, Name: name, Detail: "connects to the connector " + id})
 	}

@@ -32,7 +32,9 @@ func (s *survey) readSkills(place string) {
 			name = s.plugin.rootSkillName()
 		}
 		// Only Codex looks inside a skill for more, and not in an Agent Plugin.
-		isSkill := func(folder string) bool { return strings.HasPrefix(folder, place+"/") && s.isFile(folder+"/"+skillFile) }
+		isSkill := func(folder string) bool {
+			return strings.HasPrefix(folder, place+"/") && s.isFile(folder+"/"+skillFile)
+		}
 		isInsideSkill := slices.ContainsFunc(foldersAbove(dir), isSkill)
 		if !isInsideSkill || !s.plugin.isAgentPlugin() {
 			s.addComponent(KindSkill, name, file)

@@ -27,6 +27,7 @@ func (p *Plugin) Validate() (Findings, error) {
 			return nil, err
 		}
 		findings = append(findings, p.checkParts(all, s)...)
+		findings = append(findings, unreported(s.malformed, findings)...)
 	}
 	findings = unique(findings, Finding.String)
 	// Errors come first because "error" sorts before "warning".
@@ -46,7 +47,6 @@ func (p *Plugin) checkParts(all []*parts, s *survey) (findings Findings) {
 	for _, skill := range p.allSkills() {
 		findings = append(findings, skill.Issues()...)
 	}
-	findings = append(findings, unreported(s.malformed, findings)...)
 	findings = append(findings, p.checkActivities(s)...)
 	if len(s.components) == 0 && len(s.activities) == 0 {
 		findings = append(findings, Finding{

@@ -57,7 +57,8 @@ func (s *site) entry(p Plugin) marketEntry {
 		return e
 	}
 	// Codex takes a plugin without a manifest that it reads only if its entry describes it.
-	if m.Layout == plugin.Agentix || !plugin.IsMainManifest(m.File) {
+	hasCodexManifest := has(view, ".codex-plugin/plugin.json") || has(view, ".cursor-plugin/plugin.json")
+	if m.Layout != plugin.AgentPlugins && !hasCodexManifest {
 		e.Description = cmp.Or(m.Description, p.Name)
 		e.Skills = skillParents(view)
 	}

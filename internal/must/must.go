@@ -8,3 +8,10 @@ func Get[T any](value T, err error) T {
 	}
 	return value
 }
+
+// Do panics if a step that gives no value has failed.
+func Do(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
