@@ -6,7 +6,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
+
+	"golang.org/x/text/transform"
 
 	"github.com/plugship/plugship/internal/pooled"
 )
@@ -19,9 +22,27 @@ func (f File) Mode() fs.FileMode {
 	return 0o644
 }
 
-// WriteTo copies the file's content, and fails if its size is no longer the planned one.
-func (f File) WriteTo(w io.Writer) (int64, error) {
+// open gives the bytes that ship.
+func (f File) open() (io.ReadCloser, error) {
+	if f.content != "" {
+		return io.NopCloser(strings.NewReader(f.content)), nil
+	}
 	source, err := os.Open(f.Source)
+	if err != nil {
+		return nil, err
+	}
+	if f.lineEnd == "" {
+		return source, nil
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{transform.NewReader(source, f.lineEnd), source}, nil
+}
+
+// WriteTo copies the bytes that ship, and fails if their size is no longer the planned one.
+func (f File) WriteTo(w io.Writer) (int64, error) {
+	source, err := f.open()
 	if err != nil {
 		return 0, err
 	}

@@ -1,105 +1,177 @@
 package plan
 
 import (
-	"cmp"
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/plugship/plugship/internal/text"
+	"github.com/plugship/plugship/internal/fault"
 )
 
-// An ignoreFile is a file of git's ignore rules.
-type ignoreFile struct {
-	path      string
-	appliesTo string // the folder from which its rules count paths
+// gitCommand prepares git to read the repository whose working tree is top.
+//
+// A repository's settings can name programs, so only commands that run no filter and no hook may be
+// given here. That rules out status, diff and whatever else compares the working tree with the index.
+func gitCommand(top string, args ...string) *exec.Cmd {
+	overrides := []string{
+		// Any command that reads the index would run the monitor.
+		"-c", "core.fsmonitor=",
+		// A person's own attributes are no part of a commit.
+		"-c", "core.attributesFile=" + os.DevNull,
+	}
+	cmd := exec.Command("git", append(overrides, args...)...)
+	cmd.Dir = top
+	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), redirectsGit),
+		// Git finds the repository by itself, because naming it would skip the check of its owner.
+		"GIT_CEILING_DIRECTORIES="+filepath.Dir(top),
+		"GIT_WORK_TREE="+top,
+		"GIT_ATTR_NOSYSTEM=1",
+		"GIT_NO_REPLACE_OBJECTS=1",
+		// A partial clone would fetch what it lacks. A git too old for the first setting obeys the second.
+		"GIT_NO_LAZY_FETCH=1",
+		"GIT_ALLOW_PROTOCOL=",
+		"GIT_FLUSH=1",
+	)
+	return cmd
 }
 
-// outerIgnoreFiles lists git's ignore files outside root, weakest first.
-func outerIgnoreFiles(root string) []ignoreFile {
-	var parents []ignoreFile
-	top := root
-	for !exists(filepath.Join(top, ".git")) {
-		parent := filepath.Dir(top)
-		if parent == top {
-			// Outside a repository, the .gitignore files above root do not count.
-			return []ignoreFile{{path: globalIgnoreFile(root), appliesTo: root}}
+// redirectsGit reports a variable that could point git at another repository or index, as those of a hook do.
+// The ones that carry the user's settings stay, since safe.directory may be among them.
+func redirectsGit(variable string) bool {
+	variable = strings.ToUpper(variable)
+	return strings.HasPrefix(variable, "GIT_") && !strings.HasPrefix(variable, "GIT_CONFIG_")
+}
+
+// runGit gives the output of a command.
+func runGit(top string, args ...string) (string, error) {
+	cmd := gitCommand(top, args...)
+	var complaint bytes.Buffer
+	cmd.Stderr = &complaint
+	out, err := cmd.Output()
+	if err != nil {
+		return "", gitFailure(top, err, complaint.String())
+	}
+	return string(out), nil
+}
+
+// gitFailure prefers git's own words, which usually hold the remedy.
+func gitFailure(top string, cause error, complaint string) error {
+	if errors.Is(cause, exec.ErrNotFound) {
+		return fault.Advise(
+			fmt.Errorf("%s is a git checkout, and git, which says what it holds, is not on PATH", top),
+			"install git, or copy the plugin to a folder outside the checkout")
+	}
+	complaint = strings.Join(strings.Fields(complaint), " ")
+	if complaint != "" {
+		cause = errors.New(complaint)
+	}
+	return fault.Advise(
+		fmt.Errorf("git cannot say what the checkout %s holds: %w", top, cause),
+		"make git status work there, or copy the plugin to a folder outside the checkout")
+}
+
+// A gitBatch is a git process that answers any number of questions. It starts at the first one.
+//
+// Plans that are made at once share it. The lock is held from a question to the end of its answer, so
+// answers never mix. After a failure the process is gone, and every later question gets the same error.
+type gitBatch struct {
+	top  string
+	args []string
+
+	lock      sync.Mutex
+	cmd       *exec.Cmd
+	questions io.WriteCloser
+	answers   *bufio.Reader
+	complaint bytes.Buffer // read only after the process has ended
+	failure   error
+}
+
+func newGitBatch(top string, args ...string) *gitBatch { return &gitBatch{top: top, args: args} }
+
+// ask sends the questions, and calls read, which must consume all of their answers.
+func (b *gitBatch) ask(questions string, read func(answers *bufio.Reader) error) error {
+	if questions == "" {
+		return nil
+	}
+	b.lock.Lock()
+	defer b.lock.Unlock()
+	if b.failure != nil {
+		return b.failure
+	}
+	if err := b.exchange(questions, read); err != nil {
+		b.stop()
+		b.failure = gitFailure(b.top, err, b.complaint.String())
+	}
+	return b.failure
+}
+
+func (b *gitBatch) exchange(questions string, read func(answers *bufio.Reader) error) error {
+	if b.cmd == nil {
+		if err := b.start(); err != nil {
+			return err
 		}
-		parents = append(parents, ignoreFile{path: filepath.Join(parent, ".gitignore"), appliesTo: parent})
-		top = parent
 	}
-	slices.Reverse(parents)
-	files := []ignoreFile{
-		{path: globalIgnoreFile(top), appliesTo: top},
-		{path: filepath.Join(commonGitDir(top), "info", "exclude"), appliesTo: top},
+	// Git stops reading while its answers are unread, so the writing cannot wait its turn.
+	written := make(chan error, 1)
+	go func() {
+		_, err := io.WriteString(b.questions, questions)
+		written <- err
+	}()
+	if err := read(b.answers); err != nil {
+		return err
 	}
-	return append(files, parents...)
+	return <-written
 }
 
-// commonGitDir gives the folder that holds a repository's info/exclude. In a worktree or a
-// submodule, .git is a file that points to the real folder. A worktree's folder points in
-// turn to the one that all worktrees share.
-func commonGitDir(top string) string {
-	dir := filepath.Join(top, ".git")
-	if target := readPointer(dir); target != "" {
-		dir = target
+func (b *gitBatch) start() error {
+	cmd := gitCommand(b.top, b.args...)
+	cmd.Stderr = &b.complaint
+	questions, err := cmd.StdinPipe()
+	if err != nil {
+		return err
 	}
-	if target := readPointer(filepath.Join(dir, "commondir")); target != "" {
-		dir = target
+	answers, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
 	}
-	return dir
-}
-
-// isGitMetadata reports whether a slash-separated path is a .git or lies within one.
-func isGitMetadata(name string) bool {
-	return slices.Contains(strings.Split(name, "/"), ".git")
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-// readPointer gives the path that one of git's pointer files holds, or is empty if there is no such file.
-func readPointer(file string) string {
-	data, _ := os.ReadFile(file)
-	target := strings.TrimSpace(strings.TrimPrefix(string(data), "gitdir:"))
-	if target == "" {
-		return ""
+	if err := cmd.Start(); err != nil {
+		return err
 	}
-	return text.From(filepath.Dir(file), target)
+	b.cmd = cmd
+	b.questions = questions
+	b.answers = bufio.NewReader(answers)
+	return nil
 }
 
-// globalIgnoreFile asks git, whose settings may come from many files, and otherwise takes its default.
-func globalIgnoreFile(dir string) string {
-	configured := strings.TrimSpace(git(dir, "config", "--path", "core.excludesFile"))
-	if configured != "" {
-		return text.From(dir, configured)
+// stop ends the process, if there is one. No question may be under way.
+func (b *gitBatch) stop() {
+	if b.cmd == nil {
+		return
 	}
-	home, _ := os.UserHomeDir()
-	configHome := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
-	return filepath.Join(configHome, "git", "ignore")
+	_ = b.questions.Close()
+	_, _ = io.Copy(io.Discard, b.answers)
+	// The status says nothing: check-ignore exits 1 if it found no path to be ignored.
+	_ = b.cmd.Wait()
+	b.cmd = nil
 }
 
-// executablesInGit gives the set of files under root that git's index marks as executable.
-func executablesInGit(root string) map[string]bool {
-	// The monitor is turned off because a repository's settings could name any program for it.
-	index := git(root, "-c", "core.fsmonitor=false", "ls-files", "--stage", "-z")
-	executable := map[string]bool{}
-	// Each entry is "MODE OBJECT STAGE", a tab and the name.
-	for entry := range strings.SplitSeq(index, "\x00") {
-		details, name, _ := strings.Cut(entry, "\t")
-		if strings.HasPrefix(details, "100755") {
-			executable[name] = true
+// readFields reads that many fields of an answer, each of which ends with a zero byte.
+func readFields(answers *bufio.Reader, count int) ([]string, error) {
+	fields := make([]string, count)
+	for i := range fields {
+		field, err := answers.ReadString(0)
+		if err != nil {
+			return nil, err
 		}
+		fields[i] = strings.TrimSuffix(field, "\x00")
 	}
-	return executable
-}
-
-// git gives a command's output, which is empty if it fails or git is not installed.
-func git(dir string, args ...string) string {
-	out, _ := exec.Command("git", append([]string{"-C", dir}, args...)...).Output()
-	return string(out)
+	return fields, nil
 }

@@ -1,88 +1,104 @@
 package plan
 
 import (
-	"bytes"
-	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/plugship/plugship/internal/atomicfile"
-	"github.com/plugship/plugship/internal/lazy"
-	"github.com/plugship/plugship/internal/text"
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/plugship/plugship/internal/fault"
 )
 
 // ignores holds the rules in force in each folder.
 type ignores struct {
-	root    string
-	folders map[string]folderRules // by slash-separated path from the root
+	root    *node
+	repos   *repositories
+	given   rules                  // from [Options].Ignore
 	outer   rules                  // git's, from outside the root
+	folders map[string]folderRules // by slash-separated path from the root
 }
 
 // folderRules are the rules in force in one folder, weakest first.
 // The two kinds add up: neither can bring back what the other excludes.
 type folderRules struct {
-	git rules // from .gitignore and git's other ignore files
+	git rules // from .gitignore and git's other ignore files, where git itself is not asked
 	own rules // from .plugshipignore
 }
 
-// litter matches the names that editors, systems and tools leave behind.
-var litter = lazy.Regexp(`^(?:\.DS_Store|(?i:thumbs\.db|desktop\.ini)|__MACOSX|\._.*|.*:Zone\.Identifier|` +
-	`.*~|\..*\.sw[a-p]|.*\.sw[op]|\.#.*|#.*#|\.idea|__pycache__|\.hg|\.svn|` +
-	regexp.QuoteMeta(atomicfile.Prefix) + `.*)$`)
-
-// loadIgnores reads git's rules from outside root. Those inside it are read by [ignores.enter].
-func loadIgnores(root string) (*ignores, error) {
-	g := &ignores{root: root, folders: map[string]folderRules{}}
-	for _, file := range outerIgnoreFiles(root) {
-		found, err := readRules(file.path, file.path)
+// loadIgnores reads the rules from outside root. Those inside it are read by [ignores.enter].
+func loadIgnores(root *node, repos *repositories, patterns []string) (*ignores, error) {
+	g := &ignores{root: root, repos: repos, folders: map[string]folderRules{}}
+	for _, pattern := range patterns {
+		r, err := givenRule(pattern)
 		if err != nil {
 			return nil, err
 		}
-		// Rel cannot fail, since each file applies to the root or to a folder above it.
-		pathToRoot, _ := filepath.Rel(file.appliesTo, root)
-		pathToRoot = filepath.ToSlash(pathToRoot)
-		for _, r := range found {
-			// A rule that excludes the root itself, such as dist/, is not about what the plugin holds.
-			excludesRoot := !r.negated && r.excludesFolder(pathToRoot)
-			if excludesRoot {
-				continue
-			}
-			if pathToRoot != "." {
-				r.addPrefix = pathToRoot + "/"
-			}
-			g.outer = append(g.outer, r)
-		}
+		g.given = append(g.given, r)
 	}
-	return g, nil
+	if root.repo != nil {
+		return g, nil
+	}
+	var err error
+	g.outer, err = outerRules(root.onDisk)
+	return g, err
 }
 
-// enter reads the ignore files of a folder whose parent has been entered.
-func (g *ignores) enter(dir string) error {
+// givenRule refuses a pattern that could match nothing, since that would publish what was meant to stay out.
+func givenRule(pattern string) (rule, error) {
+	line := trimLine(filepath.ToSlash(pattern))
+	// A shell completes a path with this prefix.
+	if rest, isPath := strings.CutPrefix(line, "./"); isPath {
+		line = "/" + rest
+	}
+	r := parseRule(line)
+	r.origin = "--ignore " + pattern
+	names := strings.Split(r.glob, "/")
+	isNoPath := slices.ContainsFunc(names, func(name string) bool { return name == "" || name == "." || name == ".." })
+	isOneRule := !strings.HasPrefix(line, "#") && !strings.ContainsAny(line, "\r\n")
+	if isNoPath || !isOneRule || !doublestar.ValidatePattern(r.glob) {
+		return rule{}, fault.New(fault.Usage,
+			"ignore pattern %q can match nothing; write it as a line of .plugshipignore, such as *.log", pattern)
+	}
+	return r, nil
+}
+
+// enter reads the ignore files of the folder that has that path in the plugin. Its parent has been entered.
+func (g *ignores) enter(dir string, folder *node) error {
 	if _, known := g.folders[dir]; known {
 		return nil
 	}
-	inherited := g.folders[path.Dir(dir)]
+	inForce := g.folders[path.Dir(dir)]
+	var err error
+	if inForce.own, err = g.extend(inForce.own, dir, folder, ".plugshipignore"); err != nil {
+		return err
+	}
 	if dir == "." {
-		inherited.git = g.outer
+		inForce.own = append(inForce.own, g.given...)
+		inForce.git = g.outer
 	}
-	gitRules, err := g.extend(inherited.git, dir, ".gitignore")
-	if err != nil {
-		return err
+	if folder.repo == nil {
+		if inForce.git, err = g.extend(inForce.git, dir, folder, ".gitignore"); err != nil {
+			return err
+		}
 	}
-	ownRules, err := g.extend(inherited.own, dir, ".plugshipignore")
-	if err != nil {
-		return err
-	}
-	g.folders[dir] = folderRules{git: gitRules, own: ownRules}
+	g.folders[dir] = inForce
 	return nil
 }
 
-// extend gives the inherited rules, followed by those of the ignore file name in dir.
-func (g *ignores) extend(inherited rules, dir, name string) (rules, error) {
-	found, err := readRules(filepath.Join(g.root, dir, name), path.Join(dir, name))
+// extend gives the inherited rules, followed by those of the folder's ignore file of that name.
+func (g *ignores) extend(inherited rules, dir string, folder *node, name string) (rules, error) {
+	file := filepath.Join(folder.onDisk, name)
+	if !exists(file) {
+		return inherited, nil
+	}
+	// The file may be a link that git has checked out as text.
+	links := resolver{root: g.root, repos: g.repos}
+	if target, err := links.step(folder, name); err == nil {
+		file = target.onDisk
+	}
+	found, err := readRules(file, path.Join(dir, name))
 	if err != nil {
 		return nil, err
 	}
@@ -93,39 +109,25 @@ func (g *ignores) extend(inherited rules, dir, name string) (rules, error) {
 	return append(slices.Clip(inherited), found...), nil
 }
 
-// reason says why a path in an entered folder is left out, or is empty.
+// reason says why a path in an entered folder is left out even if git tracks it, or is empty.
 func (g *ignores) reason(name string, isFolder bool) string {
-	if litter().MatchString(path.Base(name)) || name == ".vscode" {
-		return "editor or system litter"
+	if systemLitter().MatchString(path.Base(name)) {
+		return reasonLitter
 	}
-	if isLocalSettings(name) {
-		return "a client's settings for this machine"
-	}
-	if isFolder && isOwnLayout(filepath.Join(g.root, name)) {
-		return "a layout that plugship wrote"
-	}
-	inForce := g.folders[path.Dir(name)]
-	if r, ok := inForce.own.excluding(name, isFolder); ok {
-		return "ignored by " + r.origin
-	}
-	if r, ok := inForce.git.excluding(name, isFolder); ok {
-		return "ignored by " + r.origin
-	}
-	return ""
+	return g.folders[path.Dir(name)].own.reason(name, isFolder)
 }
 
-func isLocalSettings(name string) bool {
-	// The leading slash lets one suffix match whole names, both at the root and below it.
-	rooted := "/" + name
-	return strings.HasSuffix(rooted, "/.claude/settings.local.json") ||
-		strings.HasSuffix(rooted, "/.github/copilot/settings.local.json")
-}
-
-// isOwnLayout reports whether dir is an OCI layout that plugship wrote, such as the output of an earlier pack.
-func isOwnLayout(dir string) bool {
-	if _, err := os.Stat(filepath.Join(dir, "oci-layout")); err != nil {
-		return false
+// gitReason says why git ignores the node at that path in an entered folder, or is empty.
+func (g *ignores) gitReason(name string, n *node, isFolder bool) (string, error) {
+	if n.repo == nil {
+		return g.folders[path.Dir(name)].git.reason(name, isFolder), nil
 	}
-	index, _ := text.ReadFile(filepath.Join(dir, "index.json"))
-	return bytes.Contains(index, []byte(`"dev.plugship.layout"`))
+	if n.tracked {
+		return "", nil
+	}
+	origin, err := n.repo.ignoreRule(n.inRepo)
+	if origin == "" {
+		return "", err
+	}
+	return "ignored by " + origin, nil
 }

@@ -1,14 +1,19 @@
 // Package plan decides which files of a plugin folder ship.
 //
-// By default the whole folder does, less litter and what .plugshipignore or git
-// ignores. A [Plan] is a plain value that packing, pushing and attaching take.
+// In a git checkout those do that git tracks or would add, as a plain checkout on
+// Linux has them, and git must be installed to say so. Elsewhere the whole folder
+// does, less litter and what .gitignore ignores. Both leave out what .plugshipignore
+// lists. A [Plan] is a plain value that packing, pushing and attaching take.
 package plan
 
 import (
-	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 
+	"github.com/plugship/plugship/internal/parallel"
 	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/plugin"
 )
@@ -19,6 +24,7 @@ type Limits = portable.Limits
 // Options adjust a plan. The zero value ships the whole folder.
 type Options struct {
 	Include      []string // glob patterns from the root that only ever add files, ignored ones too
+	Ignore       []string // patterns that leave files out, as last lines of the root's .plugshipignore would
 	Minimal      bool     // start from the manifest, skills/ and mcp.json
 	AllowSecrets []string // files, from the root, that ship although they look like secrets
 	Never        []string // paths on disk that do not ship even from inside the root, such as an output
@@ -33,16 +39,20 @@ type Plan struct {
 	Skipped  []plugin.Skipped `json:"skipped"`
 	Findings plugin.Findings  `json:"findings"`
 
-	// Plugin sees only the files that ship.
+	// Plugin sees only the files that ship, with the bytes and modes that ship.
 	Plugin *plugin.Plugin `json:"-"`
 }
 
-// A File is one file that ships.
+// A File is one file that ships. Read it with [File.WriteTo], since its source may have other line ends.
 type File struct {
 	Source     string `json:"source"` // on disk, with links followed
 	Target     string `json:"target"` // in the plugin, slash-separated
 	Size       int64  `json:"size"`
 	Executable bool   `json:"executable"`
+
+	// These undo what git did to the file at checkout.
+	lineEnd lineEnd
+	content string // if not empty, it ships in place of the source
 }
 
 // Build plans the plugin in dir, or that of the Python project in dir. If the
@@ -60,23 +70,60 @@ func Build(dir string, opts Options) (*Plan, error) {
 
 // Draft is [Build] for a caller that shows the findings itself: errors among them stay in the plan.
 func Draft(dir string, opts Options) (*Plan, error) {
-	src, err := findSource(dir, opts)
+	var repos repositories
+	defer repos.close()
+	return draft(dir, opts, &repos)
+}
+
+// DraftEach is [Draft] for many folders at once, and reads each git repository only once.
+// For each folder it gives a plan or an error.
+func DraftEach(ctx context.Context, dirs []string, opts Options) ([]*Plan, []error) {
+	var repos repositories
+	defer repos.close()
+	return parallel.Map(ctx, 2*runtime.GOMAXPROCS(0), dirs, func(dir string) (*Plan, error) {
+		return draft(dir, opts, &repos)
+	})
+}
+
+// Outline is [Draft] for a caller that only looks at the files. It neither validates the plugin nor
+// searches for secrets, so its findings are only about the paths that cannot ship.
+func Outline(dir string, opts Options) (*Plan, error) {
+	var repos repositories
+	defer repos.close()
+	return outline(dir, opts, &repos)
+}
+
+func outline(dir string, opts Options, repos *repositories) (*Plan, error) {
+	src, err := findSource(dir, opts, repos)
 	if err != nil {
 		return nil, err
 	}
-	p, err := walk(src, opts)
+	p, err := walk(src, opts, repos)
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(p.Files, func(a, b File) int { return cmp.Compare(a.Target, b.Target) })
-	p.Plugin = plugin.Select(p.Root, p.Targets())
+	p.Plugin = plugin.New(shippedFS(p.Files), p.Root)
+	if _, err := p.Plugin.Manifest(); !errors.Is(err, plugin.ErrNotFound) {
+		return p, nil
+	}
+	// The folder is a plugin, so the files that ship can fail to be one only through what was refused or skipped.
+	if err := p.Findings.Err(false); err != nil {
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
+	const format = "%s: the files that make it a plugin are left out, so nothing would load: %v\n" +
+		"  remove the ignore rule, or add them with --include"
+	firstSkipped := p.Skipped[:min(len(p.Skipped), 5)]
+	return nil, fmt.Errorf(format, dir, firstSkipped)
+}
+
+func draft(dir string, opts Options, repos *repositories) (*Plan, error) {
+	p, err := outline(dir, opts, repos)
+	if err != nil {
+		return nil, err
+	}
 	findings, err := p.Plugin.Validate()
 	if err != nil {
-		// The folder is a plugin, so the files that ship can fail to be one only through what was skipped.
-		const format = "%s: the files that make it a plugin are left out, so nothing would load: %v\n" +
-			"  remove the ignore rule, or add them with --include"
-		firstSkipped := p.Skipped[:min(len(p.Skipped), 5)]
-		return nil, fmt.Errorf(format, dir, firstSkipped)
+		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
 	secrets, err := findSecrets(p, opts.AllowSecrets)
 	p.Findings = append(p.Findings, secrets...)
@@ -106,7 +153,7 @@ func (p *Plan) Without(paths ...string) *Plan {
 	never := neverShipped(p.Root, paths)
 	smaller := *p
 	smaller.Files = slices.DeleteFunc(slices.Clone(p.Files), func(f File) bool { return never(f.Source) })
-	smaller.Plugin = plugin.Select(p.Root, smaller.Targets())
+	smaller.Plugin = plugin.New(shippedFS(smaller.Files), p.Root)
 	return &smaller
 }
 

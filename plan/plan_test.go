@@ -137,6 +137,7 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 	}
 	dir := folder(t, content)
 	git(dir, "init", "-q")
+	outsideGit := folder(t, content)
 	part := rapid.SampledFrom([]string{"a", "b", "x", "*", "**", "*.log", "x?", "[a-b]", "[!x]", "a*", "{x}"})
 	line := rapid.Custom(func(t *rapid.T) string {
 		return rapid.SampledFrom([]string{"", "", "!", "/", "!/"}).Draw(t, "start") + strings.Join(rapid.SliceOfN(part, 1, 3).Draw(t, "parts"), "/") +
@@ -144,12 +145,15 @@ func TestIgnoreRulesAgreeWithGit(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		rules := func(label string) string { return strings.Join(rapid.SliceOfN(line, 0, 4).Draw(t, label), "\n") }
-		if err := testplugin.WriteFiles(dir, files{".gitignore": rules("top") + "\n!/plugin.json", "a/.gitignore": rules("inner")}); err != nil {
+		written := files{".gitignore": rules("top") + "\n!/plugin.json", "a/.gitignore": rules("inner")}
+		if err := errors.Join(testplugin.WriteFiles(dir, written), testplugin.WriteFiles(outsideGit, written)); err != nil {
 			t.Fatal(err)
 		}
 		want := slices.Sorted(slices.Values(strings.Fields(git(dir, "ls-files", "--others", "--exclude-standard"))))
-		if got := shipped(dir, plan.Options{}); got != strings.Join(want, " ") {
-			t.Fatalf("got  %s\nwant %s", got, strings.Join(want, " "))
+		for _, dir := range []string{dir, outsideGit} {
+			if got := shipped(dir, plan.Options{}); got != strings.Join(want, " ") {
+				t.Fatalf("got  %s\nwant %s", got, strings.Join(want, " "))
+			}
 		}
 	})
 }

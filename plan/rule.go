@@ -27,16 +27,20 @@ type rule struct {
 
 type rules []rule
 
-// excluding gives the rule that excludes a path from the plugin's root, if one does.
+// reason names the rule that excludes a path from the plugin's root, or is empty.
 // As in git, the last rule that matches decides.
-func (list rules) excluding(name string, isFolder bool) (rule, bool) {
+func (list rules) reason(name string, isFolder bool) string {
 	for _, r := range slices.Backward(list) {
 		relative := r.addPrefix + strings.TrimPrefix(name, r.stripPrefix)
-		if r.matches(relative, isFolder) {
-			return r, !r.negated
+		if !r.matches(relative, isFolder) {
+			continue
 		}
+		if r.negated {
+			return ""
+		}
+		return "ignored by " + r.origin
 	}
-	return rule{}, false
+	return ""
 }
 
 // matches takes a path from the folder of the rule's file.
@@ -49,17 +53,6 @@ func (r rule) matches(name string, isFolder bool) bool {
 	}
 	// The glob is validated once, when it is parsed.
 	return doublestar.MatchUnvalidated(r.glob, name)
-}
-
-// excludesFolder reports whether the rule matches dir or a folder above it.
-func (r rule) excludesFolder(dir string) bool {
-	for dir != "." {
-		if r.matches(dir, true) {
-			return true
-		}
-		dir = path.Dir(dir)
-	}
-	return false
 }
 
 var (
@@ -100,8 +93,7 @@ func readRules(file, shownAs string) (rules, error) {
 	}
 	var found rules
 	for i, line := range lines {
-		line = strings.TrimSuffix(line, "\r")
-		line = trailingSpaces().ReplaceAllString(line, "$1")
+		line = trimLine(line)
 		if line == "" || line[0] == '#' {
 			continue
 		}
@@ -113,6 +105,12 @@ func readRules(file, shownAs string) (rules, error) {
 		}
 	}
 	return found, nil
+}
+
+// trimLine drops what git disregards at the end of a line.
+func trimLine(line string) string {
+	line = strings.TrimSuffix(line, "\r")
+	return trailingSpaces().ReplaceAllString(line, "$1")
 }
 
 func parseRule(line string) rule {

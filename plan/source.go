@@ -13,6 +13,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/internal/tomlfile"
 	"github.com/plugship/plugship/plugin"
@@ -23,19 +24,33 @@ const Staged = ".agent-plugin"
 
 // A source is a plugin's folder and how to choose from it.
 type source struct {
-	root    string
-	minimal bool // whether only chosen paths ship
+	dir  string // as it was named
+	root string // absolute, with links resolved
+	top  *node
+	fsys fs.FS // what include patterns are matched against
 
-	// The paths of both sets are slash-separated, from the root.
-	chosen        map[string]bool // what ships whatever the ignore rules say
-	chosenParents map[string]bool // the folders above those, which the walk must enter even if they are ignored
+	isStaged bool
+	isPython bool     // whether Python's packaging says what ships, which knows no ignore files
+	patterns []string // what the Python project includes
+
+	minimal  bool   // whether the plan starts from the minimum, and not from the whole folder
+	minimum  choice // what a minimal plan starts from
+	included choice // what ships whatever the ignore rules say
 }
 
-func newSource(root string) *source {
-	return &source{
-		root:          root,
-		chosen:        map[string]bool{},
-		chosenParents: map[string]bool{},
+// A choice is some paths of a plugin, slash-separated from its root.
+type choice struct {
+	paths   map[string]bool
+	parents map[string]bool // the folders above those, which the walk must enter to reach them
+}
+
+func newChoice() choice { return choice{paths: map[string]bool{}, parents: map[string]bool{}} }
+
+func (c choice) add(name string) {
+	c.paths[name] = true
+	for name != "." {
+		name = path.Dir(name)
+		c.parents[name] = true
 	}
 }
 
@@ -51,18 +66,24 @@ type pyproject struct {
 
 // Root gives the folder of the plugin that [Build] would plan for dir.
 func Root(dir string) (string, error) {
-	src, err := findSource(dir, Options{})
+	src, err := locate(dir)
 	if err != nil {
 		return "", err
 	}
-	return src.root, nil
+	p, err := plugin.Open(src.dir)
+	if err != nil {
+		return "", err
+	}
+	return p.Root, nil
 }
 
-func findSource(dir string, opts Options) (*source, error) {
-	// What a source distribution has staged is a finished plan, so all of it ships.
-	if staged, err := plugin.Open(filepath.Join(dir, Staged)); err == nil {
-		src := newSource(staged.Root)
-		src.choose(".")
+// locate finds the plugin's folder, which is dir unless that is a Python project.
+func locate(dir string) (*source, error) {
+	src := &source{dir: dir, minimum: newChoice(), included: newChoice()}
+	staged := filepath.Join(dir, Staged)
+	if _, err := plugin.Open(staged); err == nil {
+		src.dir = staged
+		src.isStaged = true
 		return src, nil
 	}
 	project, err := readPyproject(filepath.Join(dir, "pyproject.toml"))
@@ -70,25 +91,74 @@ func findSource(dir string, opts Options) (*source, error) {
 		return nil, err
 	}
 	if settings := project.Tool.AgentPlugins; settings != nil {
-		dir = text.From(dir, settings.Root)
-		opts.Minimal = true
-		opts.Include = slices.Concat(settings.Include, opts.Include)
+		src.dir = text.From(dir, settings.Root)
+		src.isPython = true
+		src.patterns = settings.Include
 	}
-	p, err := plugin.Open(dir)
+	return src, nil
+}
+
+func findSource(dir string, opts Options, repos *repositories) (*source, error) {
+	src, err := locate(dir)
 	if err != nil {
 		return nil, err
 	}
-	src := newSource(p.Root)
-	if opts.Minimal {
-		src.minimal = true
+	p, err := src.open(repos)
+	if err != nil {
+		return nil, err
+	}
+	src.minimal = opts.Minimal || src.isPython || src.isStaged
+	// What a source distribution has staged is a finished plan, so all of it ships.
+	if src.isStaged {
+		src.choose(".")
+		return src, nil
+	}
+	if src.minimal {
 		src.chooseMinimum(p)
 	}
-	for _, pattern := range opts.Include {
+	for _, pattern := range slices.Concat(src.patterns, opts.Include) {
 		if err := src.include(pattern); err != nil {
 			return nil, err
 		}
 	}
 	return src, nil
+}
+
+// open finds the root, and gives the plugin that it holds before anything is left out.
+func (s *source) open(repos *repositories) (*plugin.Plugin, error) {
+	onDisk, openErr := plugin.Open(s.dir)
+	root, err := portable.Resolve(s.dir)
+	if err != nil || !isFolder(root) {
+		return nil, openErr
+	}
+	s.root = root
+	if s.isStaged {
+		s.top, err = plainRoot(root)
+	} else {
+		s.top, err = findRoot(root, repos)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s.top.repo == nil {
+		s.fsys = os.DirFS(root)
+		return onDisk, openErr
+	}
+	// The disk may lack what makes the folder a plugin, or have it behind a link that is text.
+	s.fsys = checkoutFS{root: s.top, repos: repos}
+	p := plugin.New(s.fsys, root)
+	if openErr == nil {
+		return p, nil
+	}
+	if _, err := p.Manifest(); errors.Is(err, plugin.ErrNotFound) {
+		return nil, openErr
+	}
+	return p, nil
+}
+
+func isFolder(dir string) bool {
+	info, err := os.Stat(dir)
+	return err == nil && info.IsDir()
 }
 
 // readPyproject gives the zero value for a file that is absent or says nothing of a plugin.
@@ -127,13 +197,8 @@ func (s *source) chooseMinimum(p *plugin.Plugin) {
 	}
 }
 
-func (s *source) choose(name string) {
-	s.chosen[name] = true
-	for name != "." {
-		name = path.Dir(name)
-		s.chosenParents[name] = true
-	}
-}
+// choose adds a file or folder to the minimum.
+func (s *source) choose(name string) { s.minimum.add(name) }
 
 // include chooses what a glob pattern matches. A pattern that matches nothing is an error.
 func (s *source) include(pattern string) error {
@@ -143,7 +208,7 @@ func (s *source) include(pattern string) error {
 		return fault.New(fault.Invalid,
 			"include pattern %q leaves the plugin's root, %s; write it from there, with no ..", pattern, s.root)
 	}
-	matches, err := doublestar.Glob(os.DirFS(s.root), clean, doublestar.WithNoFollow(), doublestar.WithFailOnIOErrors())
+	matches, err := doublestar.Glob(s.fsys, clean, doublestar.WithNoFollow(), doublestar.WithFailOnIOErrors())
 	if err != nil {
 		return fmt.Errorf("include pattern %q: %w", pattern, err)
 	}
@@ -153,7 +218,7 @@ func (s *source) include(pattern string) error {
 			"include pattern %q matches nothing that can ship in %s; correct or remove it", pattern, s.root)
 	}
 	for _, match := range matches {
-		s.choose(match)
+		s.included.add(match)
 	}
 	return nil
 }

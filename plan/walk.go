@@ -1,88 +1,82 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
-	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/plugship/plugship/internal/portable"
+	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plugin"
 )
 
 // A walker fills a plan from the folder of a source.
 type walker struct {
 	*source
-	plan       *Plan
-	tree       portable.Tree // checks the names that ship, and counts them against the limits
-	ignores    *ignores
-	never      func(source string) bool
-	executable map[string]bool // by git's index, where the file system has no such bit
+	repos    *repositories
+	plan     *Plan
+	tree     portable.Tree // checks the names that ship, and counts them against the limits
+	ignores  *ignores
+	never    func(source string) bool
+	gitFiles map[*repository][]gitFile
 }
 
-// A place is a file or folder that the walk has reached. Its two paths differ at and below a link.
+// A place is a file or folder that the walk has reached.
 type place struct {
-	target  string // its path in the plugin that ships
-	actual  string // its path from the root on disk, with links followed
-	chosen  bool   // whether it ships whatever the ignore rules say
-	leftOut string // why it does not ship, although something chosen inside it may
+	target string // its path in the plugin that ships
+	node   *node  // what is there, with links followed
+	verdict
 }
 
-// child is an entry of the folder. It is chosen or left out along with the folder.
-func (dir place) child(name string) place {
-	return place{
-		target:  path.Join(dir.target, name),
-		actual:  path.Join(dir.actual, name),
-		chosen:  dir.chosen,
-		leftOut: dir.leftOut,
-	}
-}
+// isLinked reports a place that is a link, or lies below one.
+func (at place) isLinked() bool { return at.target != at.node.inside }
 
-func walk(src *source, opts Options) (*Plan, error) {
-	ignores, err := loadIgnores(src.root)
+func walk(src *source, opts Options, repos *repositories) (*Plan, error) {
+	ignores, err := loadIgnores(src.top, repos, opts.Ignore)
 	if err != nil {
 		return nil, err
 	}
 	w := &walker{
 		source: src,
+		repos:  repos,
 		// The lists are never nil, so that JSON shows [] and not null.
-		plan:    &Plan{Root: src.root, Files: []File{}, Skipped: []plugin.Skipped{}, Findings: plugin.Findings{}},
-		tree:    portable.Tree{Limits: opts.Limits},
-		ignores: ignores,
-		never:   neverShipped(src.root, opts.Never),
+		plan:     &Plan{Root: src.root, Files: []File{}, Skipped: []plugin.Skipped{}, Findings: plugin.Findings{}},
+		tree:     portable.Tree{Limits: opts.Limits},
+		ignores:  ignores,
+		never:    neverShipped(src.root, opts.Never),
+		gitFiles: map[*repository][]gitFile{},
 	}
-	if runtime.GOOS == "windows" {
-		w.executable = executablesInGit(src.root)
-	}
-	top := place{target: ".", actual: ".", chosen: src.chosen["."]}
-	if src.minimal {
-		top.leftOut = "not the manifest, skills/, mcp.json or an included file"
-	}
-	if err := w.visitFolder(top, nil); err != nil {
+	if err := w.visitFolder(place{target: ".", node: src.top, verdict: w.verdictAtTop()}, nil); err != nil {
 		return nil, err
 	}
+	for repo, files := range w.gitFiles {
+		if err := settleContent(w.plan, repo, files); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(w.plan.Files, func(a, b File) int { return cmp.Compare(a.Target, b.Target) })
+	slices.SortStableFunc(w.plan.Findings, func(a, b plugin.Finding) int { return cmp.Compare(a.File, b.File) })
 	return w.plan, nil
 }
 
-func (w *walker) onDisk(name string) string { return filepath.Join(w.root, filepath.FromSlash(name)) }
-
-// visitFolder visits a folder's entries. Parents are the actual paths above it, by which a loop is seen.
+// visitFolder visits a folder's entries. Parents are the folders on disk that led to it, by which a loop is seen.
 func (w *walker) visitFolder(dir place, parents []string) error {
-	entries, err := os.ReadDir(w.onDisk(dir.actual))
+	names, err := dir.node.list()
 	if err != nil {
 		return err
 	}
-	if err := w.ignores.enter(dir.target); err != nil {
+	if err := w.ignores.enter(dir.target, dir.node); err != nil {
 		return err
 	}
-	parents = append(parents, dir.actual)
-	for _, entry := range entries {
-		if err := w.visitEntry(dir.child(entry.Name()), entry, parents); err != nil {
+	parents = append(parents, dir.node.onDisk)
+	for _, name := range names {
+		entry, err := dir.node.load(name)
+		if err != nil {
+			return err
+		}
+		if err := w.visitEntry(dir, entry, parents); err != nil {
 			return err
 		}
 	}
@@ -90,123 +84,128 @@ func (w *walker) visitFolder(dir place, parents []string) error {
 }
 
 // visitEntry skips, refuses or adds one entry of a folder.
-func (w *walker) visitEntry(at place, entry fs.DirEntry, parents []string) error {
-	info, err := entry.Info()
-	if err != nil {
+func (w *walker) visitEntry(dir place, entry *node, parents []string) error {
+	at := place{target: path.Join(dir.target, entry.name)}
+	var found *flaw
+	var err error
+	if at.node, found, err = w.follow(entry, parents); err != nil {
 		return err
 	}
-	var badLink string
-	if !isFileOrFolder(info) {
-		info, badLink = w.follow(&at, info, parents)
-	}
-	if w.chosen[at.target] {
-		at.chosen = true
-	}
-	if !at.chosen && at.leftOut == "" {
-		at.leftOut, err = w.ignoreReason(at, info.IsDir())
-		if err != nil {
-			return err
-		}
-	}
-
-	source := w.onDisk(at.actual)
-	isLeftOut := !at.chosen && at.leftOut != ""
-	holdsChosen := info.IsDir() && w.chosenParents[at.target]
-	// The reasons to skip come first, so that a bad link which would not ship is no fault.
+	// The reasons to skip come first, so that a flaw in what would not ship is no fault.
 	switch {
-	case isGitMetadata(at.actual):
+	case entry.name == ".git" || isGitMetadata(at.node.inside):
 		w.skip(at, "git's own files")
-	case w.never(source):
+		return nil
+	case w.never(at.node.onDisk):
 		w.skip(at, "plugship's output or cache")
-	case isLeftOut && !holdsChosen:
-		w.skip(at, at.leftOut)
-	case badLink != "":
-		w.refuse(at, "link", badLink, "copy the content into the plugin, or list the path in .plugshipignore")
-	case info.IsDir():
-		return w.addFolder(at, parents)
-	default:
-		return w.addFile(at, source, info)
+		return nil
+	case entry.inside == "" && !entry.tracked:
+		w.skip(at, "outside the plugin, and not tracked by git")
+		return nil
 	}
-	return nil
+	if at.verdict, err = w.judge(dir.verdict, at, entry); err != nil {
+		return err
+	}
+	// A link that the checkout lacks may be to a folder.
+	mayBeFolder := at.node.isFolder() || at.node.flaw != nil
+	holdsChosen := mayBeFolder && w.leadsToChosen(at)
+	if at.reason() != "" && !holdsChosen {
+		w.skip(at, at.reason())
+		return nil
+	}
+	if found != nil {
+		w.refuse(at, found)
+		return nil
+	}
+	return w.add(at, parents)
+}
+
+// follow gives the node that an entry stands for. For a link that cannot ship it gives the link itself, and why.
+func (w *walker) follow(entry *node, parents []string) (*node, *flaw, error) {
+	links := resolver{root: w.top, repos: w.repos}
+	target, err := links.resolve(entry)
+	if end, isDeadEnd := errors.AsType[deadEnd](err); isDeadEnd {
+		return entry, end.flaw, nil
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	isSpecial := target.info != nil && !target.isFile() && !target.isFolder()
+	if isSpecial && target.flaw == nil {
+		return entry, badLink("is neither a file nor a folder").flaw, nil
+	}
+	if target == entry {
+		return entry, nil, nil
+	}
+	if slices.Contains(parents, target.onDisk) || portable.Inside(target.onDisk, w.root) {
+		return entry, badLink("is a link to a folder that holds it").flaw, nil
+	}
+	if target.inside == "" && !target.tracked {
+		return entry, &flaw{
+			rule:    "link",
+			message: "is a link to " + target.onDisk + ", outside the plugin, which git does not track",
+			fix:     "git add it, copy the content into the plugin, or list the path in .plugshipignore",
+		}, nil
+	}
+	return target, nil, nil
+}
+
+func (w *walker) add(at place, parents []string) error {
+	if err := at.node.enter(w.repos); err != nil {
+		return err
+	}
+	if at.node.flaw != nil {
+		found := *at.node.flaw
+		if at.isLinked() {
+			found.message = fmt.Sprintf("leads to %s, which %s", at.node.inRepo, found.message)
+		}
+		w.refuse(at, &found)
+		return nil
+	}
+	if at.node.isFolder() {
+		return w.addFolder(at, parents)
+	}
+	return w.addFile(at)
 }
 
 func (w *walker) addFolder(at place, parents []string) error {
 	// Linked folders can multiply without holding a file, so they count against the limits too.
-	isLinked := at.target != at.actual
-	if isLinked {
+	if at.isLinked() {
 		if err := w.tree.AddFolder(at.target); err != nil {
 			return w.refusePath(at, err)
 		}
 	}
-	return w.visitFolder(at, parents)
-}
-
-func (w *walker) addFile(at place, source string, info fs.FileInfo) error {
-	if err := w.tree.AddFile(at.target, info.Size()); err != nil {
-		return w.refusePath(at, err)
+	before := len(w.plan.Findings)
+	if err := w.visitFolder(at, parents); err != nil {
+		return err
 	}
-	hasExecutableBit := info.Mode()&0o100 != 0
-	w.plan.Files = append(w.plan.Files, File{
-		Source:     source,
-		Target:     at.target,
-		Size:       info.Size(),
-		Executable: hasExecutableBit || w.executable[at.actual],
-	})
+	// One finding tells of a whole folder that the checkout lacks, however many files it has.
+	added := w.plan.Findings[before:]
+	isTopmostLacking := at.node.info == nil && at.node.parent.info != nil
+	if isTopmostLacking && len(added) > 1 {
+		added[0].Message += fmt.Sprintf(", like %s in %s", text.Count(len(added)-1, "more path"), at.target)
+		w.plan.Findings = w.plan.Findings[:before+1]
+	}
 	return nil
 }
 
-func isFileOrFolder(info fs.FileInfo) bool { return info.Mode().IsRegular() || info.IsDir() }
-
-// follow moves at to the target of a link, or says why that cannot ship.
-func (w *walker) follow(at *place, link fs.FileInfo, parents []string) (fs.FileInfo, string) {
-	resolved, err := filepath.EvalSymlinks(w.onDisk(at.actual))
-	if err != nil {
-		return link, "is a link that leads nowhere"
+func (w *walker) addFile(at place) error {
+	n := at.node
+	if err := w.tree.AddFile(at.target, n.info.Size()); err != nil {
+		return w.refusePath(at, err)
 	}
-	if !portable.Inside(w.root, resolved) {
-		return link, "is a link to " + resolved + ", outside the plugin"
+	// What ships only because it was asked for may be nothing that git would ever hold.
+	wouldBeCommitted := n.tracked || (!at.included && !at.whole)
+	if n.repo != nil && wouldBeCommitted {
+		w.gitFiles[n.repo] = append(w.gitFiles[n.repo], gitFile{node: n, position: len(w.plan.Files)})
 	}
-	info, err := os.Stat(resolved)
-	if err != nil || !isFileOrFolder(info) {
-		return link, "is neither a file nor a folder"
-	}
-	actual, _ := filepath.Rel(w.root, resolved)
-	actual = filepath.ToSlash(actual)
-	if slices.Contains(parents, actual) {
-		return link, "is a link to a folder that holds it"
-	}
-	at.actual = actual
-	return info, ""
-}
-
-// ignoreReason says why a place is left out, or is empty. The rules are applied to the target
-// of a link too, so that a link cannot ship an ignored file.
-func (w *walker) ignoreReason(at place, isFolder bool) (string, error) {
-	reason := w.ignores.reason(at.target, isFolder)
-	if reason != "" || at.actual == at.target {
-		return reason, nil
-	}
-	// The walk may not have reached the target, so each folder on the way to it is entered here.
-	// The search goes on after a rule matches, because a chosen path further down overrides it.
-	names := strings.Split(at.actual, "/")
-	current := "."
-	for i, name := range names {
-		if err := w.ignores.enter(current); err != nil {
-			return "", err
-		}
-		current = path.Join(current, name)
-		if w.chosen[current] {
-			return "", nil
-		}
-		if reason == "" {
-			isParent := i < len(names)-1
-			reason = w.ignores.reason(current, isParent || isFolder)
-		}
-	}
-	if reason == "" {
-		return "", nil
-	}
-	return fmt.Sprintf("leads to %s: %s", at.actual, reason), nil
+	w.plan.Files = append(w.plan.Files, File{
+		Source:     n.onDisk,
+		Target:     at.target,
+		Size:       n.info.Size(),
+		Executable: n.isExecutable(),
+	})
+	return nil
 }
 
 // refusePath turns a path that is not portable into a finding. Only a limit is an error, which ends the walk.
@@ -214,7 +213,7 @@ func (w *walker) refusePath(at place, cause error) error {
 	if _, ok := errors.AsType[*portable.LimitError](cause); ok {
 		return fmt.Errorf("%s: %w", w.root, cause)
 	}
-	w.refuse(at, "portable-path", cause.Error(), "rename it, or list it in .plugshipignore")
+	w.refuse(at, &flaw{rule: "portable-path", message: cause.Error(), fix: "rename it, or list it in .plugshipignore"})
 	return nil
 }
 
@@ -222,12 +221,6 @@ func (w *walker) skip(at place, reason string) {
 	w.plan.Skipped = append(w.plan.Skipped, plugin.Skipped{Path: at.target, Reason: reason})
 }
 
-func (w *walker) refuse(at place, rule, message, fix string) {
-	w.plan.Findings = append(w.plan.Findings, plugin.Finding{
-		Level:   plugin.Error,
-		Rule:    rule,
-		File:    at.target,
-		Message: message,
-		Fix:     fix,
-	})
+func (w *walker) refuse(at place, found *flaw) {
+	w.plan.Findings = append(w.plan.Findings, found.finding(at.target))
 }

@@ -87,7 +87,7 @@ func (t *Tree) add(e entry) error {
 	// However low the limit is, one file may still lie at the greatest depth.
 	maxFolders := max(maxFiles, MaxDepth)
 	for e.path != "." {
-		key := fold(e.path)
+		key := Fold(e.path)
 		if known, ok := t.entries[key]; ok {
 			return checkClash(known, e)
 		}
@@ -101,8 +101,8 @@ func (t *Tree) add(e entry) error {
 	return nil
 }
 
-// fold gives one spelling to the paths that macOS or Windows would take for the same.
-func fold(path string) string {
+// Fold gives one spelling to the paths that macOS or Windows would take for the same.
+func Fold(path string) string {
 	// Nearly every path is ASCII, for which lower case gives the same result without three passes through tables.
 	isASCII := !strings.ContainsFunc(path, func(r rune) bool { return r > unicode.MaxASCII })
 	if isASCII {
