@@ -36,6 +36,17 @@ func PlanAll(
 	return publish.PlanAll(ctx, dir, exclude, opts)
 }
 
+// Drafted is one plugin of many: its Dir, and its Plan or the Err that kept it from having one.
+type Drafted = publish.Drafted
+
+// DraftAll is [PlanAll] for a caller that shows the findings itself, so one plugin that is unfit fails nothing.
+// A name that [Client.PushAll] would refuse, such as one that two plugins have, is among the findings.
+func DraftAll(
+	ctx context.Context, dir string, exclude []string, opts plan.Options,
+) ([]Drafted, []plugin.Skipped, error) {
+	return publish.DraftAll(ctx, dir, exclude, opts)
+}
+
 // PushAll publishes each plan to PREFIX/NAME, several at once. Two plugins of one name stop it
 // before any upload. After that one failure does not stop the rest: every plan has a
 // result, and the error joins those that failed. Running it again finishes the job.

@@ -85,12 +85,23 @@ func (a *app) fetchFlags(cmd *cobra.Command) {
 	a.limitFlags(cmd)
 }
 
+func excludeFlag(cmd *cobra.Command, exclude *[]string) {
+	cmd.Flags().StringArrayVar(exclude, "exclude", nil, "with --all, leave out the plugins at or under this `glob`")
+}
+
+func excludeWithoutAll() error {
+	return fault.New(fault.Usage,
+		"--exclude leaves out whole plugins, and goes with --all; to leave out files, use --ignore or .plugshipignore")
+}
+
 // planFlags adds the flags that choose a plugin's files. Once they are parsed, the function
 // that it returns gives the options, with the paths that must never ship.
 func (a *app) planFlags(cmd *cobra.Command) func(never ...string) plan.Options {
 	var opts plan.Options
 	cmd.Flags().StringArrayVar(&opts.Include, "include", nil,
 		"also ship what this `glob` matches, even if it is ignored")
+	cmd.Flags().StringArrayVar(&opts.Ignore, "ignore", nil,
+		"leave out what this `glob` matches, as a line of .plugshipignore would")
 	cmd.Flags().BoolVar(&opts.Minimal, "minimal", false, "start from the manifest, skills/ and mcp.json")
 	cmd.Flags().StringArrayVar(&opts.AllowSecrets, "allow-secret", nil,
 		"ship this `file` although it looks like a secret")

@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plugship/plugship"
-	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plan"
 	"github.com/plugship/plugship/ref"
@@ -41,7 +40,7 @@ With --all, REF is a prefix, and each plugin found in DIR goes to REF/NAME.`,
 	packFlags(cmd, &opts.Version, &opts.PlainImage)
 	flags := cmd.Flags()
 	flags.BoolVar(&all, "all", false, "publish every plugin in DIR")
-	flags.StringArrayVar(&exclude, "exclude", nil, "with --all, leave out the plugins at or under this `glob`")
+	excludeFlag(cmd, &exclude)
 	flags.StringSliceVar(&opts.Tags, "tag", nil, "also set this `tag`")
 	flags.BoolVar(&opts.Force, "force", false, "replace a version that is there with other content")
 	flags.BoolVar(&opts.DryRun, "dry-run", false, "only say what would happen")
@@ -49,8 +48,7 @@ With --all, REF is a prefix, and each plugin found in DIR goes to REF/NAME.`,
 	flags.StringVar(&revision, "revision", "", "record the source `commit`")
 	cmd.RunE = a.withClient(func(ctx context.Context, client *plugship.Client, args []string) error {
 		if len(exclude) > 0 && !all {
-			return fault.New(fault.Usage,
-				"--exclude goes with --all; to leave files out of a plugin, list them in .plugshipignore")
+			return excludeWithoutAll()
 		}
 		parse := ref.Parse
 		if all {

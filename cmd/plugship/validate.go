@@ -19,38 +19,66 @@ import (
 )
 
 func (a *app) validateCommand() *cobra.Command {
-	var load plugin.LoadOptions
-	var format string
+	var job validateJob
+	var all bool
+	var exclude []string
 	cmd := &cobra.Command{
 		Use:   "validate [DIR]",
-		Short: "Check a plugin against its formats",
+		Short: "Check a plugin against its formats, or with --all each one in a folder",
 		Long: `Validate checks the files that would ship. Each finding has its file, line or
-field, rule and fix. Errors stop pack and push; warnings do so only with --strict.`,
-		Example: "  plugship validate ./reviewer\n  plugship validate --strict --format github",
-		Args:    cobra.MaximumNArgs(1),
+field, rule and fix. Errors stop pack and push; warnings do so only with --strict.
+
+With --all, it checks every plugin that push --all would find, and ends with totals.`,
+		Example: `  plugship validate ./reviewer
+  plugship validate --all --strict --format github`,
+		Args: cobra.MaximumNArgs(1),
 	}
 	options := a.planFlags(cmd)
-	trustedFlag(cmd, &load)
-	cmd.Flags().StringVar(&format, "format", "text", "text, or github for annotations in GitHub Actions")
-	cmd.RunE = a.withClient(func(_ context.Context, client *plugship.Client, args []string) error {
-		if format != "text" && format != "github" {
-			return fault.New(fault.Usage, "--format is text or github, not %q", format)
+	trustedFlag(cmd, &job.load)
+	cmd.Flags().StringVar(&job.format, "format", "text", "text, or github for annotations in GitHub Actions")
+	cmd.Flags().BoolVar(&all, "all", false, "check every plugin in DIR")
+	excludeFlag(cmd, &exclude)
+	cmd.RunE = a.withClient(func(ctx context.Context, client *plugship.Client, args []string) error {
+		if job.format != "text" && job.format != "github" {
+			return fault.New(fault.Usage, "--format is text or github, not %q", job.format)
 		}
-		opts := options(client.Cache().Dir)
-		p, err := plan.Draft(folder(args), opts)
-		if err != nil {
-			return err
+		if len(exclude) > 0 && !all {
+			return excludeWithoutAll()
 		}
-		findings := load.Excuse(p.Root, p.Findings)
-		validationErr := findings.Err(opts.Strict)
-		report := validation{Root: p.Root, Valid: validationErr == nil, Findings: findings}
-		printErr := result(a, report, func() { a.showValidation(report, folder(args), format) })
-		if validationErr != nil {
-			return fmt.Errorf("%s: %w", folder(args), validationErr)
+		job.dir = folder(args)
+		job.planning = options(client.Cache().Dir)
+		if all {
+			return a.validateAll(ctx, job, exclude)
 		}
-		return printErr
+		return a.validateOne(job)
 	})
 	return cmd
+}
+
+// A validateJob is what the arguments and flags of validate ask for.
+type validateJob struct {
+	dir      string
+	format   string
+	planning plan.Options
+	load     plugin.LoadOptions
+}
+
+func (a *app) validateOne(job validateJob) error {
+	p, err := plan.Draft(job.dir, job.planning)
+	if err != nil {
+		return err
+	}
+	report := job.validation(p)
+	printErr := result(a, report, func() { a.showValidation(report, job.dir, job.format) })
+	if err := report.Findings.Err(job.planning.Strict); err != nil {
+		return fmt.Errorf("%s: %w", job.dir, err)
+	}
+	return printErr
+}
+
+func (job validateJob) validation(p *plan.Plan) validation {
+	findings := job.load.Excuse(p.Root, p.Findings)
+	return validation{Root: p.Root, Valid: findings.Err(job.planning.Strict) == nil, Findings: findings}
 }
 
 type validation struct {
@@ -64,7 +92,7 @@ func (a *app) showValidation(report validation, dir, format string) {
 	for _, finding := range report.Findings {
 		switch {
 		case format == "github":
-			a.printf("%s", annotation(report.Root, finding))
+			a.showAnnotation(report.Root, finding)
 		case report.Valid:
 			a.printf("%s", finding)
 		}
@@ -72,6 +100,10 @@ func (a *app) showValidation(report validation, dir, format string) {
 	if report.Valid {
 		a.printf("%s is valid, with %s", dir, text.Count(len(report.Findings), "warning"))
 	}
+}
+
+func (a *app) showAnnotation(root string, finding plugin.Finding) {
+	a.printf("%s", annotation(root, finding))
 }
 
 func trustedFlag(cmd *cobra.Command, load *plugin.LoadOptions) {

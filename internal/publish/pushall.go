@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/parallel"
+	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/internal/release"
 	"github.com/plugship/plugship/internal/remote"
 	"github.com/plugship/plugship/plan"
@@ -24,9 +24,39 @@ import (
 func PlanAll(
 	ctx context.Context, dir string, exclude []string, opts plan.Options,
 ) ([]*plan.Plan, []plugin.Skipped, error) {
+	roots, skipped, err := discover(dir, exclude)
+	if err != nil {
+		return nil, skipped, err
+	}
+	plans, errs := plan.DraftEach(ctx, roots, opts)
+	for i, p := range plans {
+		if errs[i] != nil {
+			continue
+		}
+		if err := p.Findings.Err(opts.Strict); err != nil {
+			plans[i] = nil
+			errs[i] = fmt.Errorf("%s: %w", roots[i], err)
+		}
+	}
+	return plans, skipped, errors.Join(errs...)
+}
+
+// discover gives the folders of the plugins in or under dir that are not excluded, and the folders that it skipped.
+func discover(dir string, exclude []string) ([]string, []plugin.Skipped, error) {
 	found, err := plugin.Discover(dir)
 	if err != nil {
 		return nil, nil, err
+	}
+	unfetched, err := plan.Unfetched(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, submodule := range unfetched {
+		// The plan of a plugin that holds one says whether it matters.
+		if !slices.ContainsFunc(found.Roots, func(root string) bool { return portable.Inside(root, submodule) }) {
+			const reason = "a submodule that was not fetched; if it holds plugins, run git submodule update --init"
+			found.Skipped = append(found.Skipped, plugin.Skipped{Path: submodule, Reason: reason})
+		}
 	}
 	var roots []string
 	for _, root := range found.Roots {
@@ -47,10 +77,7 @@ func PlanAll(
 	if len(roots) == 0 {
 		return nil, found.Skipped, fault.New(fault.NotFound, "there is no plugin in %s", dir)
 	}
-	plans, errs := parallel.Map(ctx, 2*runtime.GOMAXPROCS(0), roots, func(root string) (*plan.Plan, error) {
-		return plan.Build(root, opts)
-	})
-	return plans, found.Skipped, errors.Join(errs...)
+	return roots, found.Skipped, nil
 }
 
 // excludes matches a folder or any of its parents, written from dir or as it was found.
@@ -105,17 +132,12 @@ func PushAll(
 func newPushes(
 	m release.Machine, session *remote.Session, plans []*plan.Plan, prefix ref.Reference, opts PushOptions,
 ) ([]*push, error) {
-	roots := map[ref.Reference]string{}
+	names := namer{prefix: prefix}
 	prepare := func(p *plan.Plan) (*push, error) {
-		name, _ := p.Plugin.Name()
-		to, err := prefix.Join(strings.ToLower(name))
+		to, err := names.claim(p)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%w; %s", err, nameRemedy)
 		}
-		if other, taken := roots[to]; taken {
-			return nil, fmt.Errorf("%s has the same name, %q; leave one out with --exclude", other, name)
-		}
-		roots[to] = p.Root
 		own := opts
 		// The stamp is only for those that have no version.
 		if manifest, _ := p.Plugin.Manifest(); manifest != nil && manifest.Version != "" {
