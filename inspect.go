@@ -44,7 +44,8 @@ type Preview = local.Preview
 
 // Preview gives what [Client.Open] does, except that a reference is resolved at its source, as a pull
 // would. Unless that release is in the cache, it is fetched into a temporary folder: a rule that
-// covers it is enforced, and without one it is not verified.
+// covers it is enforced, and without one it is not verified. A folder, named by its path or
+// by a link, has only the files that would ship from it.
 func (c *Client) Preview(
 	ctx context.Context, query string, load plugin.LoadOptions, opts PullOptions,
 ) (*Preview, error) {
@@ -57,7 +58,7 @@ func (c *Client) Preview(
 			return local.Look(ctx, job, q, opts)
 		})
 	}
-	found, err := local.Folder(query, load)
+	found, err := local.AsShipped(c.Cache(), query, c.machine.Limits, load)
 	if err != nil {
 		return nil, err
 	}

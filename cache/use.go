@@ -17,11 +17,17 @@ import (
 // Use keeps the tree at dir from being pruned, as [lock.Use] says. Any other folder is
 // left alone, since it may be a checkout, whose own lock a server would then hold up.
 func (c *Cache) Use(dir string) (done func(), err error) {
-	trees, _ := portable.Resolve(c.path("trees"))
-	if resolved, _ := portable.Resolve(dir); !portable.Inside(trees, resolved) {
+	if !c.HoldsTree(dir) {
 		return func() {}, nil
 	}
 	return lock.Use(dir)
+}
+
+// HoldsTree reports whether dir is one of the cache's unpacked trees, or lies in one.
+func (c *Cache) HoldsTree(dir string) bool {
+	trees, _ := portable.Resolve(c.path("trees"))
+	resolved, _ := portable.Resolve(dir)
+	return portable.Inside(trees, resolved)
 }
 
 // InUse reports a tree that a running server was started from.

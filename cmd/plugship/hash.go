@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/plugship/plugship/plugin"
+	"github.com/plugship/plugship/plan"
 )
 
 func (a *app) hashCommand() *cobra.Command {
@@ -14,10 +14,12 @@ func (a *app) hashCommand() *cobra.Command {
 		Example: "  plugship hash ./guard --write",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			p, err := plugin.Open(folder(args))
+			// The hashes must hold for the bytes that ship, whose line ends may not be those on disk.
+			outline, err := plan.Outline(folder(args), plan.Options{})
 			if err != nil {
 				return err
 			}
+			p := outline.Plugin
 			compute := p.Hashes
 			if write {
 				compute = p.WriteHashes

@@ -99,6 +99,9 @@ func Look(ctx context.Context, job *release.Job, q ref.Query, opts release.Optio
 	if err != nil {
 		return nil, err
 	}
+	if len(opts.Signers) == 0 && found.Source == release.FromLink {
+		return lookAtLink(job, found)
+	}
 	if len(opts.Signers) == 0 {
 		return &Preview{Located: found}, nil
 	}
@@ -112,6 +115,16 @@ func Look(ctx context.Context, job *release.Job, q ref.Query, opts release.Optio
 	}
 	opts.Name = cmp.Or(opts.Name, found.Name)
 	return lookAtSource(ctx, job, r, opts)
+}
+
+func lookAtLink(job *release.Job, linked *release.Located) (*Preview, error) {
+	shipped, err := AsShipped(job.Cache, linked.Root, job.Limits, plugin.LoadOptions{})
+	if err != nil {
+		return nil, err
+	}
+	linked.Plugin = shipped.Plugin
+	linked.Notes = append(linked.Notes, shipped.Notes...)
+	return &Preview{Located: linked}, nil
 }
 
 // lookAtSource shows what a pull would take. A rule that covers it is enforced, and without one it is not verified.
