@@ -173,6 +173,7 @@ func TestLinksOfACheckout(t *testing.T) {
 		{name: "only what is tracked", want: "l/a", script: `put shared/a; ln -s ../shared p/l; commit; put shared/new; put shared/dir/new`},
 		{name: "to an ignored file", want: "", script: `put .gitignore a; put p/a; ln -s a p/l; commit`},
 		{name: "back to an ignored file", want: "", opts: ignoring("/a"), script: `put p/a; ln -s ../p/a p/l; commit`},
+		{name: "back to an ignored file, in another case", want: "", opts: ignoring("/a"), script: `put p/a; ln -s ../P/a p/l; mv p P; commit; git config core.ignoreCase true; mv P p`},
 		{name: "into a submodule", want: "l", script: `ln -s ../lib/s p/l; sub lib`},
 		{name: "an absolute one", want: "a l", script: `put p/a; ln -s "$PWD/p/a" p/l`},
 		{name: "out and in, outside git", want: "a l", script: `rm -rf .git; put p/a; ln -s ../p/a p/l`},
@@ -224,7 +225,7 @@ func TestWhatACheckoutLacks(t *testing.T) {
 		{name: "link to the ignored", want: "which git does not track", script: `put .gitignore new; ln -s ../new p/a; commit; put new`},
 		{name: "link to git's files", want: "which git does not track", script: `ln -s ../.git/config p/a; commit`},
 		{name: "link out of the repository", want: "outside the plugin", script: `put ../b; ln -s ../../b p/a; commit; clone -c core.symlinks=false`},
-		{name: "link to the repository", want: "a: is a link to a folder that holds it", script: `ln -s .. p/a; commit`},
+		{name: "link to the repository", want: " a: is a link to a folder that holds it", script: `ln -s .. p/a; commit`},
 		{name: "link to itself", want: "a: is a link that leads nowhere", script: `ln -s a p/a; commit; clone -c core.symlinks=false`},
 		{name: "pipe", want: "a: is neither a file nor a folder", script: `put p/a; commit; rm p/a; mkfifo p/a`},
 	} {
