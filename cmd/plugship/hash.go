@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plugship/plugship/plan"
+	"github.com/plugship/plugship/plugin"
 )
 
 func (a *app) hashCommand() *cobra.Command {
@@ -22,6 +23,9 @@ func (a *app) hashCommand() *cobra.Command {
 			p := outline.Plugin
 			compute := p.Hashes
 			if write {
+				if err := checkManifestOnDisk(p.Root); err != nil {
+					return err
+				}
 				compute = p.WriteHashes
 			}
 			hashes, err := compute()
@@ -40,4 +44,15 @@ func (a *app) hashCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&write, "write", false, "put them into the manifest, and change nothing else in it")
 	return cmd
+}
+
+// checkManifestOnDisk refuses a manifest that loads only through a plan, as one does behind a link that
+// git has checked out as text. Writing would edit the link.
+func checkManifestOnDisk(root string) error {
+	onDisk, err := plugin.Open(root)
+	if err != nil {
+		return err
+	}
+	_, err = onDisk.Hashes()
+	return err
 }
