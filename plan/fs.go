@@ -106,12 +106,22 @@ func (i shippedInfo) open() (fs.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return shippedFile{shippedInfo: i, ReadCloser: content}, nil
+	file := shippedFile{shippedInfo: i, ReadCloser: content}
+	if source, canSeek := content.(io.ReaderAt); canSeek {
+		return seekableFile{shippedFile: file, ReaderAt: source}, nil
+	}
+	return file, nil
 }
 
 type shippedFile struct {
 	shippedInfo
 	io.ReadCloser
+}
+
+// A seekableFile lets an archive be read in place.
+type seekableFile struct {
+	shippedFile
+	io.ReaderAt
 }
 
 type shippedFolder struct {

@@ -361,3 +361,11 @@ func TestThePlansPluginIsAFileSystem(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestAServerMayBeSharedCode(t *testing.T) {
+	const servers = `{"$schema": "https://agent-plugins.org/schemas/1.0.0/mcp.schema.json", "mcpServers": {"s": {"type": "stdio", "command": "./lib/s"}}}`
+	dir := checkout(t, "put shared/s; chmod +x shared/s; ln -s ../shared p/lib; put p/mcp.json '"+servers+"'; commit")
+	if got := shipped(dir, plan.Options{Strict: true}); got != "lib/s mcp.json plugin.json" {
+		t.Errorf("got %q", got)
+	}
+}

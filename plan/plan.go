@@ -25,9 +25,10 @@ type Limits = portable.Limits
 type Options struct {
 	Include      []string // glob patterns from the root that only ever add files, ignored ones too
 	Ignore       []string // patterns that leave files out, as last lines of the root's .plugshipignore would
-	Minimal      bool     // start from the manifest, skills/ and mcp.json
+	Minimal      bool     // start from the manifest and the components of its layout
 	AllowSecrets []string // files, from the root, that ship although they look like secrets
 	Never        []string // paths on disk that do not ship even from inside the root, such as an output
+	Mute         []string // rules whose warnings are dropped
 	Strict       bool     // let warnings stop [Build] too
 	Limits       Limits
 }
@@ -126,9 +127,15 @@ func draft(dir string, opts Options, repos *repositories) (*Plan, error) {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
 	secrets, err := findSecrets(p, opts.AllowSecrets)
+	if err != nil {
+		return nil, err
+	}
 	p.Findings = append(p.Findings, secrets...)
 	p.Findings = append(p.Findings, findings...)
-	return p, err
+	if p.Findings, err = p.Findings.Mute(opts.Mute...); err != nil {
+		return nil, err
+	}
+	return p, nil
 }
 
 // Targets lists the paths that ship.

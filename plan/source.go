@@ -35,6 +35,7 @@ type source struct {
 
 	minimal  bool   // whether the plan starts from the minimum, and not from the whole folder
 	minimum  choice // what a minimal plan starts from
+	needed   choice // what a client's layout adds to that, under the usual ignore rules
 	included choice // what ships whatever the ignore rules say
 }
 
@@ -79,7 +80,7 @@ func Root(dir string) (string, error) {
 
 // locate finds the plugin's folder, which is dir unless that is a Python project.
 func locate(dir string) (*source, error) {
-	src := &source{dir: dir, minimum: newChoice(), included: newChoice()}
+	src := &source{dir: dir, minimum: newChoice(), needed: newChoice(), included: newChoice()}
 	staged := filepath.Join(dir, Staged)
 	if _, err := plugin.Open(staged); err == nil {
 		src.dir = staged
@@ -114,7 +115,9 @@ func findSource(dir string, opts Options, repos *repositories) (*source, error) 
 		return src, nil
 	}
 	if src.minimal {
-		src.chooseMinimum(p)
+		if err := src.chooseMinimum(p); err != nil {
+			return nil, err
+		}
 	}
 	for _, pattern := range slices.Concat(src.patterns, opts.Include) {
 		if err := src.include(pattern); err != nil {
@@ -184,7 +187,7 @@ func isRegularFile(file string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-func (s *source) chooseMinimum(p *plugin.Plugin) {
+func (s *source) chooseMinimum(p *plugin.Plugin) error {
 	s.choose("skills")
 	s.choose("mcp.json")
 	m, err := p.Manifest()
@@ -195,6 +198,15 @@ func (s *source) chooseMinimum(p *plugin.Plugin) {
 	if invalid, ok := errors.AsType[*plugin.ValidationError](err); ok {
 		s.choose(invalid.Findings[0].File)
 	}
+	// Agent Plugins 1.0.0 has no other parts, and its minimum is the one that Python's packaging defines.
+	if err != nil || m.SchemaVersion == "1.0.0" {
+		return nil
+	}
+	needed, err := p.NeededPaths()
+	for _, name := range needed {
+		s.needed.add(name)
+	}
+	return err
 }
 
 // choose adds a file or folder to the minimum.

@@ -21,7 +21,7 @@ func (v verdict) reason() string {
 		return ""
 	}
 	if !v.minimum {
-		return "not the manifest, skills/, mcp.json or an included file"
+		return "not the manifest, a component or an included file"
 	}
 	return v.ignored
 }
@@ -30,14 +30,18 @@ func (w *walker) verdictAtTop() verdict {
 	return verdict{
 		included: w.included.paths["."],
 		minimum:  !w.minimal || w.minimum.paths["."],
-		// In a checkout, a minimal plan only narrows what git holds, or one commit would have many digests.
-		whole: w.minimal && (w.isPython || w.top.repo == nil),
+		whole:    w.shipsMinimumWhole() && w.minimum.paths["."],
 	}
 }
 
+// shipsMinimumWhole is false in a checkout, where a minimal plan only narrows what git holds.
+// Otherwise one commit would have many digests.
+func (w *walker) shipsMinimumWhole() bool { return w.isPython || w.top.repo == nil }
+
 // leadsToChosen reports a folder that the walk must enter although it is left out itself.
 func (w *walker) leadsToChosen(at place) bool {
-	return w.included.parents[at.target] || (w.minimum.parents[at.target] && at.ignored == "")
+	leadsToMinimum := w.minimum.parents[at.target] || w.needed.parents[at.target]
+	return w.included.parents[at.target] || (leadsToMinimum && at.ignored == "")
 }
 
 // judge gives the verdict on a place, where entry is what its folder holds before any link is followed.
@@ -78,11 +82,13 @@ func (w *walker) judgeWhereItLies(n *node) (verdict, error) {
 // refine turns a folder's verdict into that of its entry, which has that path and stands for target.
 func (w *walker) refine(v verdict, name string, entry, target *node) (verdict, error) {
 	v.included = v.included || w.included.paths[name]
-	v.minimum = v.minimum || w.minimum.paths[name]
+	v.minimum = v.minimum || w.minimum.paths[name] || w.needed.paths[name]
+	v.whole = v.whole || (w.shipsMinimumWhole() && w.minimum.paths[name])
 	if v.included || v.ignored != "" {
 		return v, nil
 	}
-	if v.whole {
+	leadsToWhole := w.shipsMinimumWhole() && w.minimum.parents[name]
+	if v.whole || leadsToWhole {
 		v.ignored = w.ignores.given.reason(name, target.isFolder())
 		return v, nil
 	}

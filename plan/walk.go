@@ -21,6 +21,7 @@ type walker struct {
 	ignores  *ignores
 	never    func(source string) bool
 	gitFiles map[*repository][]gitFile
+	modeless []string // the files of which neither the disk nor git says whether they are executable
 }
 
 // A place is a file or folder that the walk has reached.
@@ -58,7 +59,7 @@ func walk(src *source, opts Options, repos *repositories) (*Plan, error) {
 	}
 	slices.SortFunc(w.plan.Files, func(a, b File) int { return cmp.Compare(a.Target, b.Target) })
 	slices.SortStableFunc(w.plan.Findings, func(a, b plugin.Finding) int { return cmp.Compare(a.File, b.File) })
-	return w.plan, nil
+	return w.plan, guessModes(w.plan, w.modeless)
 }
 
 // visitFolder visits a folder's entries. Parents are the folders on disk that led to it, by which a loop is seen.
@@ -198,6 +199,9 @@ func (w *walker) addFile(at place) error {
 	wouldBeCommitted := n.tracked || (!at.included && !at.whole)
 	if n.repo != nil && wouldBeCommitted {
 		w.gitFiles[n.repo] = append(w.gitFiles[n.repo], gitFile{node: n, position: len(w.plan.Files)})
+	}
+	if !diskHasModes && n.entry == nil {
+		w.modeless = append(w.modeless, at.target)
 	}
 	w.plan.Files = append(w.plan.Files, File{
 		Source:     n.onDisk,

@@ -51,13 +51,14 @@ type Manifest struct {
 	License     string   `json:"license"`
 	Keywords    []string `json:"keywords"`
 
+	// SchemaVersion is the version of Agent Plugins that it declares, if that is its layout.
+	SchemaVersion string `json:"-"`
 	// Extensions holds each client's own data, unread, by namespace.
 	Extensions map[string]json.RawMessage `json:"-"`
 	// Issues are the faults that do not stop the plugin from loading.
 	Issues Findings `json:"-"`
 
-	doc           object
-	schemaVersion string // of Agent Plugins, if that is its layout
+	doc object
 }
 
 // An Author is who made a plugin.
@@ -130,7 +131,7 @@ func (p *Plugin) isAgentPlugin() bool {
 // isLaterAgentPlugin reports an Agent Plugin of a version after 1.0.0.
 func (p *Plugin) isLaterAgentPlugin() bool {
 	all, _ := p.manifests()
-	return p.isAgentPlugin() && all[0].schemaVersion != checkedVersion
+	return p.isAgentPlugin() && all[0].SchemaVersion != checkedVersion
 }
 
 func (p *Plugin) notAPlugin() error {

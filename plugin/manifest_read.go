@@ -97,15 +97,15 @@ func readAuthor(author object) Author {
 // readStrictly follows section 5 of Agent Plugins 1.0.0.
 func (m *Manifest) readStrictly() {
 	doc := m.doc
-	m.schemaVersion = readSchemaVersion(doc)
-	if !checkSchema(doc, schemaAt(ManifestSchema, m.schemaVersion)) {
+	m.SchemaVersion = readSchemaVersion(doc)
+	if !checkSchema(doc, schemaAt(ManifestSchema, m.SchemaVersion)) {
 		return
 	}
-	if m.schemaVersion != checkedVersion {
+	if m.SchemaVersion != checkedVersion {
 		later := doc
 		later.rule = ruleLaterSchema
 		later.report(Warning, "$schema",
-			"is Agent Plugins "+m.schemaVersion+", which is checked only as 1.0.0, and which Codex refuses",
+			"is Agent Plugins "+m.SchemaVersion+", which is checked only as 1.0.0, and which Codex refuses",
 			"use "+ManifestSchema+", unless the plugin needs the later version")
 	}
 	doc.allowOnly(Warning, "$schema", "name", "version", "description", "author",

@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"fmt"
+	"io/fs"
 	"maps"
 	"net/netip"
 	"net/url"
@@ -105,6 +106,10 @@ func escapes(relative string) bool {
 func (p *Plugin) contains(relative string) bool {
 	if escapes(relative) {
 		return false
+	}
+	// A plan holds what a link leads to, even from elsewhere in the repository.
+	if _, err := fs.Stat(p.fsys, path.Clean(relative)); err == nil {
+		return true
 	}
 	resolved, err := portable.Resolve(p.Path(relative))
 	if err != nil {

@@ -77,7 +77,7 @@ func (s *parts) readPortable() {
 		})
 	}
 	if p.isPresent("mcp.json") {
-		s.mcp.readPortable(readObject(p.fsys, "mcp.json", ruleMCPDocument), s.manifest.schemaVersion)
+		s.mcp.readPortable(readObject(p.fsys, "mcp.json", ruleMCPDocument), s.manifest.SchemaVersion)
 	}
 }
 

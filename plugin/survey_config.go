@@ -205,8 +205,16 @@ func (s *survey) readApps(doc value) {
 	}
 }
 
-// readSettings reads the settings that a plugin gives to Claude Code.
+// readSettings reads the settings that a plugin gives to Claude Code. Gemini CLI's are a list of questions.
 func (s *survey) readSettings(settings value) {
+	if settings.isList() {
+		for _, question := range settings.items() {
+			if s.isObject(question) {
+				s.allowOnly(question, "name", "description", "envVar", "sensitive")
+			}
+		}
+		return
+	}
 	if !s.isObject(settings) {
 		return
 	}

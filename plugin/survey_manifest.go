@@ -160,10 +160,7 @@ func (s *survey) readOtherMember(key string, member value) {
 	case "experimental":
 		s.readManifest(member, ".")
 	case "settings":
-		// Gemini CLI's settings are a list of questions for the user.
-		if !member.isList() {
-			s.readSettings(member)
-		}
+		s.readSettings(member)
 	case "userConfig":
 		s.readOptions(member, "user_config.")
 	case "variables":

@@ -81,16 +81,25 @@ func checkPattern(a Activity, use fileUse) Findings {
 
 // checkScript checks that a shipped file can be run.
 func (p *Plugin) checkScript(a Activity, use fileUse) (findings Findings) {
-	// Windows has no executable bit, so its absence there says nothing.
-	if use.isProgram && !isExecutable(p.fsys, use.path) && runtime.GOOS != "windows" {
+	if use.isProgram && lacksExecutableBit(p.fsys, use.path) {
 		message := fmt.Sprintf("runs %s, which is not executable", use.path)
-		findings = a.finding(Warning, "not-executable", message, "chmod +x it")
+		findings = a.finding(Warning, "not-executable", message, "chmod +x it, or on Windows git add --chmod=+x it")
 	}
 	if p.isScriptWithCRLF(use) {
 		message := fmt.Sprintf("runs %s, whose CRLF line endings break it outside Windows", use.path)
 		findings = append(findings, a.finding(Warning, "script-crlf", message, "save it with LF")...)
 	}
 	return findings
+}
+
+// lacksExecutableBit is false for a file on a Windows disk, which has no such bit. A plan's files do have one.
+func lacksExecutableBit(fsys fs.FS, file string) bool {
+	info, err := fs.Stat(fsys, file)
+	if err != nil {
+		return false
+	}
+	isOnWindowsDisk := runtime.GOOS == "windows" && info.Sys() != nil
+	return !isOnWindowsDisk && info.Mode()&0o111 == 0
 }
 
 // isScriptWithCRLF reports whether a carriage return would break the file. A shell takes one

@@ -102,9 +102,10 @@ func (a *app) planFlags(cmd *cobra.Command) func(never ...string) plan.Options {
 		"also ship what this `glob` matches, even if it is ignored")
 	cmd.Flags().StringArrayVar(&opts.Ignore, "ignore", nil,
 		"leave out what this `glob` matches, as a line of .plugshipignore would")
-	cmd.Flags().BoolVar(&opts.Minimal, "minimal", false, "start from the manifest, skills/ and mcp.json")
+	cmd.Flags().BoolVar(&opts.Minimal, "minimal", false, "start from the manifest and the components of its layout")
 	cmd.Flags().StringArrayVar(&opts.AllowSecrets, "allow-secret", nil,
 		"ship this `file` although it looks like a secret")
+	cmd.Flags().StringSliceVar(&opts.Mute, "mute", nil, "drop the warnings of this `rule`")
 	cmd.Flags().BoolVar(&opts.Strict, "strict", false, "treat warnings as errors")
 	a.limitFlags(cmd)
 	return func(never ...string) plan.Options {

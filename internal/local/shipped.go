@@ -2,6 +2,7 @@ package local
 
 import (
 	"fmt"
+	"io/fs"
 	"slices"
 
 	"github.com/plugship/plugship/cache"
@@ -49,10 +50,9 @@ func activeButLeftOut(p *plan.Plan) []string {
 	}
 	// A folder whose activities cannot be listed has a manifest that no client loads.
 	activities, _ := whole.Activities()
-	targets := p.Targets()
 	var files []string
 	for _, activity := range activities {
-		if _, ships := slices.BinarySearch(targets, activity.File); !ships {
+		if _, err := fs.Stat(p.Plugin.FS(), activity.File); err != nil {
 			files = append(files, activity.File)
 		}
 	}
