@@ -1,97 +1,170 @@
 package plan
 
 import (
-	"encoding/json"
-	"maps"
+	"bytes"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/plugship/plugship/internal/lazy"
+	"github.com/plugship/plugship/internal/secret"
 )
 
-var (
-	// secretName matches the name of a variable or a header that usually holds a credential.
-	secretName = lazy.Regexp(`(?i)(?:token|secret|passw(?:or)?d|credentials?|authorization|cookie|` +
-		`(?:api|access|secret|private|license|subscription)[-_]?key|[-_]key|[-_]pat)$`)
+// A fileKind is what a file's name says about the credentials that it may hold. A later kind is more suspect.
+type fileKind int
 
-	// knownToken matches the tokens of well-known services, and a URL with a password.
-	knownToken = lazy.Regexp(`\b(?:gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|sk-[\w-]{20,}|` +
-		`[sr]k_live_\w{16,}|xox[abprs]-[\w-]{10,}|AKIA[A-Z0-9]{16}|AIza[\w-]{35}|npm_\w{36})|` +
-		`://[^:/\s]+:[^@/\s]{6,}@`)
-
-	// placeholder matches a value that is empty, refers to a variable, or is there to be replaced.
-	placeholder = lazy.Regexp(`(?i)^$|\$\{|^\$[A-Z_]+$|\{\{|<.*>|^%\w+%$|\.\.\.|…|x{4}|\*{3}|` +
-		`your[-_ ]|[-_ ]here$|placeholder|change[-_ ]?me|replace[-_ ]|` +
-		`^(?:example|dummy|todo|none|null)\b|:password@`)
-
-	// notASecret matches a path, a URL, the name of a variable, or a value too short to be a credential.
-	notASecret = lazy.Regexp(`^(?:[./~]|https?://|[A-Z]+(?:_[A-Z]+)+$|.{0,7}$)`)
+const (
+	otherFile      fileKind = iota
+	markdownFile            // its frontmatter holds settings
+	plainFile               // it may be a tool's credential file under another name
+	settingsFile            // JSON, YAML or TOML
+	credentialFile          // a tool keeps its login under this name
+	postgresFile
+	envFile
+	keyStoreFile
 )
 
-// Each level of a document is parsed again, so this bound keeps deep nesting from taking quadratic time.
-const maxSearchDepth = 8
-
-// holdsKnownToken is for places where no name marks a credential, so that only its own form can tell.
-func holdsKnownToken(s string) bool {
-	isSeparator := func(r rune) bool { return r == '"' || unicode.IsSpace(r) }
-	for _, word := range strings.FieldsFunc(s, isSeparator) {
-		if !knownToken().MatchString(word) || placeholder().MatchString(word) {
-			continue
-		}
-		// The password of a database on the user's own machine is no secret.
-		isLocal := strings.Contains(word, "@localhost") || strings.Contains(word, "@127.0.0.1")
-		if !isLocal {
-			return true
-		}
-	}
-	return false
+var credentialFiles = []string{
+	".npmrc", ".yarnrc", ".yarnrc.yml", ".pypirc", ".netrc", "_netrc", ".git-credentials", ".dockercfg",
+	"credentials", "credentials.toml", "credentials.json", ".credentials.json", "credentials.tfrc.json", ".terraformrc",
+	"terraform.rc", "auth.json", "oauth_creds.json", "application_default_credentials.json", "hosts.yml", "kubeconfig",
+	".pg_service.conf", ".my.cnf", ".s3cfg", ".boto", "rclone.conf", ".databrickscfg",
 }
 
-// credentialField gives the dotted path of the first credential in an "env", "headers", "args"
-// or "url" of nested JSON objects, those of invalid servers too. It is empty if there is none.
-// Parent is the path of value, with a dot before each key.
-func credentialField(value json.RawMessage, parent string) string {
-	var members map[string]json.RawMessage
-	if err := json.Unmarshal(value, &members); err != nil {
-		return ""
+func kindOf(file string) fileKind {
+	name := strings.ToLower(path.Base(file))
+	switch {
+	case isEnvFile(name):
+		return envFile
+	case name == ".pgpass" || name == "pgpass.conf":
+		return postgresFile
+	case slices.Contains(credentialFiles, name):
+		return credentialFile
 	}
-	holdsSettings := strings.HasSuffix(parent, ".env") || strings.HasSuffix(parent, "headers")
-	mayDescend := strings.Count(parent, ".") < maxSearchDepth
-	for _, key := range slices.Sorted(maps.Keys(members)) {
-		member := members[key]
-		field := parent + "." + key
-		if holdsSettings && isCredential(key, member) {
-			return strings.TrimPrefix(field, ".")
+	switch path.Ext(name) {
+	case ".p12", ".pfx":
+		return keyStoreFile
+	case ".json", ".jsonc", ".json5", ".yaml", ".yml", ".toml":
+		return settingsFile
+	case ".md", ".mdc", ".markdown":
+		return markdownFile
+	case "", name, ".txt", ".ini", ".cfg", ".conf", ".config", ".bak", ".backup", ".old", ".tfrc", ".kubeconfig":
+		return plainFile
+	}
+	return otherFile
+}
+
+var (
+	envFileName  = lazy.Regexp(`^\.env(?:$|[._-])|.\.env$`)
+	templateName = lazy.Regexp(`example|sample|template|tmpl|tpl|dist|defaults|schema|\.md$`)
+)
+
+// isEnvFile holds for names such as .env and prod.env, but not for templates such as .env.example.
+func isEnvFile(name string) bool {
+	// The plain search spares most plugins the compiling of both patterns.
+	if !strings.Contains(name, ".env") {
+		return false
+	}
+	return envFileName().MatchString(name) && !templateName().MatchString(name)
+}
+
+// isVendored holds for other people's packages, whose settings are fixtures and examples that no client reads.
+func isVendored(file string) bool {
+	return strings.Contains("/"+file, "/node_modules/") || strings.Contains("/"+file, "/site-packages/")
+}
+
+// Each of these patterns captures a value, which is a credential unless it is a placeholder.
+var (
+	assignment = lazy.Regexp(`(?m)^[ \t]*(?:export[ \t]+)?\w+[ \t]*=(.*)$`)
+
+	postgresLogin = lazy.Regexp(`(?m)^[^#:\n]*:[^:\n]*:[^:\n]*:[^:\n]*:(.*)$`)
+
+	// login captures the value of a password setting, or the password in a URL, outside a comment.
+	login = lazy.Regexp(`(?im)^[^#;\n]*?(?:` +
+		`(?:token|auth|password|secret|secret_(?:access_)?key|api_?key)"?[ \t]*[=:][ \t]*("[^"\n]*"|[^\s{\[]\S*)|` +
+		`(?:\bpassword|_authToken"?)[ \t]+(\S+)|https?://[^:/\s]+:([^@\s]+)@)`)
+)
+
+// A loginShape is how a tool's credential file looks under any name.
+type loginShape struct {
+	what    string
+	marker  string // a plain search for it spares nearly every file the pattern
+	pattern func() *regexp.Regexp
+}
+
+var loginShapes = []loginShape{
+	{"a registry's login", `"auths"`, lazy.Regexp(`"(?:auth|identitytoken|password)"\s*:\s*"([^"]{8,})"`)},
+	{"a registry's login", ".dockerconfigjson", lazy.Regexp(`\.dockerconfigjson"?:\s*"?([\w+/=]{20,})`)},
+	{"an OAuth login", `"refresh_token"`, lazy.Regexp(`"refresh_token"\s*:\s*"([^"\s]{20,})"`)},
+	{"an OAuth login", `"refreshToken"`, lazy.Regexp(`"refreshToken"\s*:\s*"([^"\s]{20,})"`)},
+	{"Claude's login", `"claudeAiOauth"`, lazy.Regexp(`"accessToken"\s*:\s*"([^"]*)"`)},
+	{"GitHub's login", "oauth_token:", lazy.Regexp(`(?m)^\s+oauth_token: *(\S{16,})`)},
+	{"a cluster's login", "clusters", lazy.Regexp(
+		`(?s)\busers"?:.*?\b(?:token|client-key-data|password)"?: *(\S{8,})`)},
+	{"an AWS secret key", "aws_secret_access_key", lazy.Regexp(`(?m)^\s*aws_secret_access_key *= *(\S{16,})`)},
+	{"a netrc login", "machine ", lazy.Regexp(`^(?:\s|#.*)*machine \S+\s+login \S+\s+password (\S+)`)},
+	{"Terraform's login", "app.terraform.io", lazy.Regexp(`app\.terraform\.io"[\s:{]*"?token"?\s*[=:]\s*"([^"]*)"`)},
+	{"Cargo's login", "[registry]", lazy.Regexp(`\[registry\]\s*token *= *(\S+)`)},
+	{"a private key", `"kty"`, lazy.Regexp(`"d"\s*:\s*"([\w-]{40,})"`)},
+}
+
+// credentialIn applies the checks that suit a file of that kind.
+func credentialIn(kind fileKind, content []byte) secret.Finding {
+	switch kind {
+	case keyStoreFile:
+		// The store is encrypted, so all that shows is the sequence that it starts with.
+		if bytes.HasPrefix(content, []byte{0x30}) {
+			return secret.Finding{What: "a store of private keys", Line: 1}
 		}
-		isArgsOrURL := key == "args" || key == "url"
-		if isArgsOrURL && holdsKnownToken(string(member)) {
-			return strings.TrimPrefix(field, ".")
-		}
-		if !mayDescend {
-			continue
-		}
-		if found := credentialField(member, field); found != "" {
+		return secret.Finding{}
+	case envFile:
+		return firstLiteral("environment settings, which are usually secret", assignment(), content)
+	case postgresFile:
+		return firstLiteral("a database's password", postgresLogin(), content)
+	case markdownFile:
+		return credentialInSettings(frontmatterOf(content))
+	case credentialFile:
+		if found := firstLiteral("a password or a token", login(), content); found.What != "" {
 			return found
 		}
 	}
-	return ""
+	if found := loginByShape(content); found.What != "" || kind == plainFile {
+		return found
+	}
+	return credentialInSettings(content)
 }
 
-// isCredential reports whether a variable or a header holds a credential, by its value's form or by its name.
-func isCredential(name string, setting json.RawMessage) bool {
-	var value string
-	if err := json.Unmarshal(setting, &value); err != nil {
-		return false
+func loginByShape(content []byte) secret.Finding {
+	// No tool's credential file is longer, and what is longer is slow to search once for each shape.
+	const longest = 256 << 10
+	if len(content) > longest {
+		return secret.Finding{}
 	}
-	for _, scheme := range []string{"Bearer ", "Basic ", "Token ", "token "} {
-		value = strings.TrimPrefix(value, scheme)
+	for _, shape := range loginShapes {
+		if !bytes.Contains(content, []byte(shape.marker)) {
+			continue
+		}
+		if found := firstLiteral(shape.what, shape.pattern(), content); found.What != "" {
+			return found
+		}
 	}
-	if placeholder().MatchString(value) {
-		return false
-	}
-	if knownToken().MatchString(value) {
-		return true
-	}
-	return secretName().MatchString(name) && !notASecret().MatchString(value)
+	return secret.Finding{}
 }
+
+// firstLiteral finds the first value that the pattern captures and that is not a placeholder.
+func firstLiteral(what string, pattern *regexp.Regexp, content []byte) secret.Finding {
+	for _, match := range pattern.FindAllSubmatchIndex(content, -1) {
+		// Only one group takes part in a match, and the others are at -1.
+		group := 2 + slices.IndexFunc(match[2:], func(at int) bool { return at >= 0 })
+		start, end := match[group], match[group+1]
+		value := strings.Trim(string(content[start:end]), "\"', \t\r")
+		isSwitch := value == "true" || value == "false"
+		if !secret.IsPlaceholder(value) && !isSwitch {
+			return secret.Finding{What: what, Line: lineAt(content, start)}
+		}
+	}
+	return secret.Finding{}
+}
+
+func lineAt(content []byte, offset int) int { return 1 + bytes.Count(content[:offset], []byte("\n")) }

@@ -42,6 +42,9 @@ func userInfos(s string, anyPassword bool) (values []Value) {
 	return values
 }
 
+// HasPassword reports whether an address that someone typed has a password before its host.
+func HasPassword(address string) bool { return len(userInfos(address, true)) > 0 }
+
 // userInfo looks at one word that starts where a user's name would.
 func userInfo(word string, hasScheme, anyPassword bool) (Value, bool) {
 	authority := word
@@ -106,7 +109,7 @@ func PublicAddress(address string) string {
 	at := strings.LastIndexByte(withoutQuery, '@')
 	user, place := withoutQuery[:at+1], withoutQuery[at+1:]
 	firstElement, _, hasPath := strings.Cut(user, "/")
-	isInPath := hasPath && !strings.Contains(firstElement, "@") && !hasPassword(firstElement)
+	isInPath := hasPath && !strings.Contains(firstElement, "@") && !isLogin(firstElement)
 	switch {
 	case isInPath:
 		place = withoutQuery
@@ -128,7 +131,7 @@ func queryStart(s string) int {
 			continue
 		}
 		isParameter := strings.HasPrefix(s[runEnd(s, i+1, "_-"):], "=")
-		mayBeInPassword := hasPassword(s[:i]) && !strings.Contains(s[:i], "@") && (slash < 0 || slash > i)
+		mayBeInPassword := isLogin(s[:i]) && !strings.Contains(s[:i], "@") && (slash < 0 || slash > i)
 		if isParameter && !mayBeInPassword {
 			return i
 		}
@@ -136,8 +139,8 @@ func queryStart(s string) int {
 	return len(s)
 }
 
-// hasPassword tells user:password from a host with or without a port.
-func hasPassword(s string) bool {
+// isLogin tells user:password from a host with or without a port.
+func isLogin(s string) bool {
 	host, port, hasColon := strings.Cut(s, ":")
 	isHostAndPort := count(port, isDigit) == len(port) && startsWithHost(host)
 	return hasColon && !isHostAndPort

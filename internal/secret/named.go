@@ -85,13 +85,16 @@ func valueOfName(s string, start, end int) (Value, bool) {
 	if !v.isJoinedBy(gap) {
 		return v, false
 	}
-	v.Start = end + len(gap)
-	for _, scheme := range []string{"Bearer ", "bearer ", "Basic ", "Token ", "token "} {
-		if strings.HasPrefix(s[v.Start:], scheme) {
-			v.Start += len(scheme)
-		}
-	}
+	v.Start = len(s) - len(WithoutScheme(s[end+len(gap):]))
 	return v.measure(s)
+}
+
+// WithoutScheme drops the word that stands before the credential in an Authorization header.
+func WithoutScheme(value string) string {
+	for _, scheme := range []string{"Bearer ", "bearer ", "Basic ", "Token ", "token "} {
+		value = strings.TrimPrefix(value, scheme)
+	}
+	return value
 }
 
 // gapAt gives the blanks, quotes and punctuation that may stand between a name and its value.
@@ -156,5 +159,5 @@ func replacement(s string, old Value) (Value, bool) {
 	}
 	old.Start = old.End + len(gap)
 	added, found := old.measure(s)
-	return added, found && looksRandom(s[added.Start:added.End])
+	return added, found && LooksRandom(s[added.Start:added.End])
 }

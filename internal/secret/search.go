@@ -42,7 +42,7 @@ func (s *Searcher) Write(p []byte) (int, error) {
 	_, _ = s.raw.Write(p)
 	seen := len(s.head)
 	s.head = append(s.head, p[:min(len(p), behind-seen)]...)
-	if s.decoder == nil && IsUTF16(s.head) {
+	if s.decoder == nil && isUTF16(s.head) {
 		s.decoder = transform.NewWriter(&s.decoded, unicode.BOMOverride(transform.Nop))
 		_, _ = s.decoder.Write(s.head[:seen])
 	}
@@ -52,8 +52,8 @@ func (s *Searcher) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// IsUTF16 reports whether content starts with a byte-order mark of UTF-16.
-func IsUTF16(content []byte) bool {
+// isUTF16 reports whether content starts with a byte-order mark of UTF-16.
+func isUTF16(content []byte) bool {
 	return bytes.HasPrefix(content, []byte{0xff, 0xfe}) || bytes.HasPrefix(content, []byte{0xfe, 0xff})
 }
 
@@ -140,7 +140,8 @@ func (a anchor) judge(data []byte, at int) string {
 			return "a credential in a URL"
 		}
 	default:
-		if body := a.body(data, at); body != "" && !isMadeUp(body) && !isInBase64(a, data[:at]) {
+		body := a.body(data, at)
+		if body != "" && !isMadeUp(body) && !isInBase64(a, data[:at]) && !isInStringTable(body, data[:at]) {
 			return a.format.what
 		}
 	}
@@ -153,6 +154,9 @@ func isInBase64(a anchor, before []byte) bool {
 	isLetters := count(a.literal, isLetter) == len(a.literal)
 	return isLetters && len(before) >= run && runEnd(string(before[len(before)-run:]), 0, "+/_-") == run
 }
+
+// isInStringTable holds for a prefix among the strings of a compiled program, which follow each other with no gap.
+func isInStringTable(body string, before []byte) bool { return !startsWord(before) && !isJumbled(body) }
 
 // addressHoldsSecret looks at a URL from its :// on. Manuals are full of URLs with invented
 // passwords, so only a value that looks random counts.
@@ -168,15 +172,17 @@ func addressHoldsSecret(text []byte) bool {
 	for _, v := range Values(address) {
 		// A signature, or a parameter that is only called key, is in many links that are meant to be shared.
 		isShared := v.Place == Query && !IsName(v.Name)
-		if !isShared && v.IsRemote(address) && looksRandom(address[v.Start:v.End]) {
+		if !isShared && !v.IsHarmless(address) && LooksRandom(address[v.Start:v.End]) {
 			return true
 		}
 	}
 	return false
 }
 
-// IsRemote is false for the password of a server on the user's own machine, which is no secret.
-func (v Value) IsRemote(s string) bool {
-	host := s[v.End:runEnd(s, v.End, "@.-")]
-	return !strings.EqualFold(host, "@localhost") && host != "@127.0.0.1"
+// IsHarmless holds for the password of a server on the user's own machine, and for the key in an address
+// of Sentry's, which is made to be shipped. S is the text that v was found in.
+func (v Value) IsHarmless(s string) bool {
+	host := strings.ToLower(s[v.End:runEnd(s, v.End, "@.-")])
+	isSentryKey := v.Place == UserInfo && v.Name == "" && strings.Contains(host, "sentry")
+	return host == "@localhost" || host == "@127.0.0.1" || isSentryKey
 }

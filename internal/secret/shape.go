@@ -68,19 +68,27 @@ func isMadeUp(body string) bool {
 	}
 	isBlank := len(distinct) < 2 || strings.Contains(body, "00000000")
 	start, end := firstPhrase(body)
-	isMostlyWords := 2*(end-start) > len(body)
+	isMostlyWords := 4*(end-start) > 3*len(body)
 	return isBlank || isMostlyWords || IsPlaceholder(body) || strings.Contains(body, "EXAMPLE")
 }
 
-// looksRandom holds for a value that a machine made, and not a person who needed an example.
-func looksRandom(value string) bool {
-	changes := 0
+// LooksRandom holds for a value that a machine made, and not a person who needed an example.
+func LooksRandom(value string) bool {
+	return len(value) >= 16 && isJumbled(value) && !isMadeUp(value)
+}
+
+// isJumbled holds if digits, capitals and small letters take turns more often than they do in names and words.
+func isJumbled(value string) bool {
+	digitChanges, caseChanges := 0, 0
 	for i := 1; i < len(value); i++ {
 		if isDigit(value[i]) != isDigit(value[i-1]) {
-			changes++
+			digitChanges++
+		}
+		if isUpper(value[i]) != isUpper(value[i-1]) {
+			caseChanges++
 		}
 	}
-	return len(value) >= 16 && changes >= 4 && !isMadeUp(value)
+	return digitChanges >= max(4, len(value)/8) || 3*caseChanges >= len(value)
 }
 
 // isPlain holds for a value that can only be a credential. It is no word, variable, path, file or host.
@@ -107,67 +115,4 @@ func encodesText(value string) bool {
 	isText := func(c byte) bool { return ' ' <= c && c <= '~' || c == '\n' || c == '\t' }
 	return err == nil && len(decoded) >= 9 && count(string(decoded), isText) == len(decoded) &&
 		slices.Contains(decoded, ' ')
-}
-
-// passwordWords are what people build passwords from, so they do not make a phrase.
-var passwordWords = []string{"secret", "super", "token", "password", "pass", "key", "value", "api", "my", "test"}
-
-// firstPhrase finds words that a reader could follow in a run with no spaces, such as send-allTheFiles.
-// Start and end are equal if there are none.
-func firstPhrase(s string) (start, end int) {
-	var words, letters int
-	isPhrase := func() bool { return words >= 3 && letters >= 12 || letters >= 20 }
-	for at := 0; at < len(s); {
-		word := wordAt(s, at)
-		if word == "" {
-			at++
-			continue
-		}
-		// One character may part two words of a phrase.
-		continues := isSpeakable(word) && at <= end+1
-		if !continues && isPhrase() {
-			break
-		}
-		if !continues || start == end {
-			start, end, words, letters = at, at, 0, 0
-		}
-		at += len(word)
-		if !isSpeakable(word) {
-			continue
-		}
-		end = at
-		if !slices.Contains(passwordWords, strings.ToLower(word)) {
-			words++
-			letters += len(word)
-		}
-	}
-	if !isPhrase() {
-		return 0, 0
-	}
-	return start, end
-}
-
-// wordAt gives the lowercase, Capitalised or UPPERCASE word that starts at that place.
-func wordAt(s string, at int) string {
-	if !isLetter(s[at]) {
-		return ""
-	}
-	sameCase := isLower
-	if isUpper(s[at]) && at+1 < len(s) && isUpper(s[at+1]) {
-		sameCase = isUpper
-	}
-	end := at + 1
-	for end < len(s) && sameCase(s[end]) {
-		end++
-	}
-	return s[at:end]
-}
-
-// isSpeakable tells a word from random letters by its share of vowels.
-func isSpeakable(word string) bool {
-	vowels := count(word, func(c byte) bool { return strings.IndexByte("aeiouyAEIOUY", c) >= 0 })
-	if len(word) > 12 {
-		return 10*vowels >= 3*len(word) && vowels < len(word)
-	}
-	return len(word) >= 2 && 6*vowels >= len(word)
 }
