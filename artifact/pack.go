@@ -11,6 +11,7 @@ import (
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/secret"
 	"github.com/plugship/plugship/plan"
 )
 
@@ -21,6 +22,7 @@ type PackOptions struct {
 	// Version stamps a plugin whose manifest has none.
 	Version string
 	// Annotations are added to the manifest. They cannot replace the plugin's own.
+	// The source's URL loses its user information, query and fragment.
 	Annotations map[string]string
 	// OnLayer is called, from several goroutines, with each layer as soon as it is packed.
 	OnLayer func(Blob)
@@ -115,6 +117,8 @@ func annotate(p *plan.Plan, opts PackOptions) (map[string]string, error) {
 	m, _ := p.Plugin.Manifest() // Release has loaded it without an error.
 	annotations := map[string]string{}
 	maps.Copy(annotations, opts.Annotations)
+	// CI systems put a token in a clone's URL.
+	annotations[oci.AnnotationSource] = secret.PublicAddress(annotations[oci.AnnotationSource])
 	annotations[AnnotationFormat] = formatVersion
 	annotations[oci.AnnotationTitle] = name
 	annotations[oci.AnnotationVersion] = version

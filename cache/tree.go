@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -19,7 +18,6 @@ import (
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/internal/stray"
-	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plugin"
 )
 
@@ -44,13 +42,16 @@ func (e *DamageError) Error() string {
 		if d.Change == plugin.Removed {
 			change = "missing"
 		}
-		lines = append(lines, change+": "+text.Line(d.Path))
+		lines = append(lines, change+": "+d.Path)
 	}
 	if more := len(e.Damage) - mostShown; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
 	}
-	return strings.Join(lines, "\n  ")
+	return fault.Lines(lines).String()
 }
+
+// HasSafeLines says that the line breaks in the message are its own, and come from no file's name.
+func (e *DamageError) HasSafeLines() {}
 
 // Unwrap makes it an integrity error.
 func (*DamageError) Unwrap() error { return fault.Tampered }

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/parallel"
 	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/plugin"
@@ -114,7 +115,7 @@ func outline(dir string, opts Options, repos *repositories) (*Plan, error) {
 	const format = "%s: the files that make it a plugin are left out, so nothing would load: %v\n" +
 		"  remove the ignore rule, or add them with --include"
 	firstSkipped := p.Skipped[:min(len(p.Skipped), 5)]
-	return nil, fmt.Errorf(format, dir, firstSkipped)
+	return nil, fault.Errorf(format, dir, firstSkipped)
 }
 
 func draft(dir string, opts Options, repos *repositories) (*Plan, error) {

@@ -86,6 +86,9 @@ func (e *ValidationError) Error() string {
 	return strings.Join(lines, "\n")
 }
 
+// HasSafeLines says that the line breaks in the message are its own, and come from no plugin.
+func (e *ValidationError) HasSafeLines() {}
+
 func (e *ValidationError) Unwrap() []error {
 	causes := make([]error, len(e.Findings))
 	for i, f := range e.Findings {

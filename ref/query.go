@@ -7,6 +7,7 @@ import (
 
 	"github.com/plugship/plugship/artifact"
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/secret"
 )
 
 // A Kind says how a [Query] names its plugin.
@@ -37,6 +38,8 @@ type Query struct {
 func ParseQuery(s string) (Query, error) {
 	q := Query{Text: strings.TrimSpace(s)}
 	name, pin, hasPin := strings.Cut(q.Text, "@")
+	// Taken for NAME@VERSION, user:password@host would be echoed in two parts, which no redactor knows.
+	hasPassword := secret.HasPassword(q.Text)
 	var err error
 	switch {
 	case IsPath(q.Text):
@@ -44,7 +47,7 @@ func ParseQuery(s string) (Query, error) {
 	case looksLikeDigest(q.Text):
 		q.Kind = ByDigest
 		q.Digest, err = parseDigest(q.Text)
-	case strings.Contains(name, "/") || strings.HasPrefix(name, layoutScheme):
+	case strings.Contains(name, "/") || strings.HasPrefix(name, layoutScheme) || hasPassword:
 		q.Kind = ByReference
 		q.Reference, err = Parse(q.Text)
 	case name == "" || (hasPin && pin == ""):

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/plugship/plugship/internal/fault"
 )
@@ -15,7 +14,7 @@ const mostShown = 5
 
 // couldNotCheck drops the cause's kind, so that a registry's "not found" is never taken for a verdict.
 func couldNotCheck(cause error) error {
-	return fmt.Errorf("could not check its signatures: %s", cause.Error())
+	return fault.Errorf("could not check its signatures: %v", cause)
 }
 
 // refuse words the error for a rule that is not met or, if unmet is nil, for there being no rule.
@@ -71,12 +70,12 @@ func (d Demand) explain(t tally, unmet *Applied) error {
 	for _, id := range strangers {
 		lines = append(lines, "signed by: "+id.String())
 	}
-	problem := fault.New(fault.Untrusted, "%s", strings.Join(lines, "\n  "))
+	problem := fault.New(fault.Untrusted, "%s", fault.Lines(lines))
 	remedies := d.remedies(t, strangers, unmet)
 	if len(remedies) == 0 {
 		return problem
 	}
-	return fault.Advise(problem, "%s", strings.Join(remedies, "\n  "))
+	return fault.Advise(problem, "%s", fault.Lines(remedies))
 }
 
 func (d Demand) remedies(t tally, strangers []Identity, unmet *Applied) []string {

@@ -76,7 +76,7 @@ const printSysPath = `import sys; ` +
 func sysPath(ctx context.Context, python string) ([]string, error) {
 	out, err := exec.CommandContext(ctx, python, "-c", printSysPath).Output()
 	if err != nil {
-		return nil, fmt.Errorf(
+		return nil, fault.Errorf(
 			"cannot ask %s where its packages are: %w\n  name a Python 3 interpreter, such as .venv/bin/python",
 			python, err)
 	}
@@ -129,7 +129,7 @@ func readDistribution(name, distInfo string) (*Distribution, error) {
 	}
 	if err != nil {
 		// The cause is not wrapped, so that a missing manifest does not pass for a distribution without a plugin.
-		return nil, fault.New(fault.Invalid, "%s: %s\n  install %s again", path, err.Error(), name)
+		return nil, fault.New(fault.Invalid, "%s: %s\n  install %s again", path, err, name)
 	}
 	_, version := parseDistInfoName(filepath.Base(distInfo))
 	return &Distribution{Name: name, Version: version, Plugin: p}, nil

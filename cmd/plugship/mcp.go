@@ -107,7 +107,7 @@ func (a *app) resolveServer(
 }
 
 func (a *app) showLaunch(launch plugin.Launch) error {
-	return result(a, launch, func() {
+	return exactResult(a, launch, func() {
 		rows := [][]string{{"command:", launch.Command}}
 		for _, arg := range launch.Args {
 			rows = append(rows, []string{"arg:", arg})

@@ -7,6 +7,9 @@ import (
 	"text/tabwriter"
 
 	"github.com/plugship/plugship"
+	"github.com/plugship/plugship/internal/escape"
+	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/secret"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plugin"
 	"github.com/plugship/plugship/verify"
@@ -16,28 +19,64 @@ import (
 func result[T any](a *app, value T, show func()) error {
 	a.progress.stop()
 	if a.json {
-		return printJSON(a.stdout, value)
+		return printJSON(a.stdout, value, a.redact)
 	}
 	show()
 	return nil
 }
 
-// printf writes one line of a result to stdout. Control characters in it are escaped.
+// exactResult is [result] for what a program consumes, such as a path to open or a command to start.
+// Nothing in it is redacted. It is still escaped, which in JSON changes no value.
+func exactResult[T any](a *app, value T, show func()) error {
+	a.exact = true
+	return result(a, value, show)
+}
+
+// redact hides the secrets in a part of the result.
+func (a *app) redact(s string) string {
+	if a.exact {
+		return s
+	}
+	return secret.Redact(s)
+}
+
+// printf writes one line of a result to stdout.
 func (a *app) printf(format string, args ...any) {
-	fmt.Fprintln(a.stdout, text.Line(fmt.Sprintf(format, args...)))
+	a.printText(escape.Line(a.redact(fmt.Sprintf(format, args...))))
+}
+
+// printAnnotation writes a command for GitHub's runner, which nothing else may do.
+func (a *app) printAnnotation(command string) {
+	fmt.Fprintln(a.stdout, escape.Annotation(a.redact(command)))
 }
 
 // printText writes several lines of a result to stdout. Unlike printf, it keeps their line breaks.
 func (a *app) printText(s string) {
 	s = strings.ReplaceAll(s, "\r\n", "\n")
 	s = strings.TrimSuffix(s, "\n")
-	fmt.Fprintln(a.stdout, text.Block(s))
+	fmt.Fprintln(a.stdout, escape.Log(a.redact(s)))
 }
 
-// notef writes one line for the person at the terminal to stderr. Control characters in it are escaped.
+// notef writes one line for the person at the terminal to stderr.
 func (a *app) notef(format string, args ...any) {
 	a.progress.stop()
-	fmt.Fprintln(a.stderr, text.Line(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.stderr, escape.Line(secret.Redact(fmt.Sprintf(format, args...))))
+}
+
+// A filteredWriter passes each write through a filter, so each must be of whole lines.
+type filteredWriter struct {
+	io.Writer
+	filter func(string) string
+}
+
+func (w filteredWriter) Write(p []byte) (int, error) {
+	_, err := io.WriteString(w.Writer, w.filter(string(p)))
+	return len(p), err
+}
+
+// safeLog guards a stream that others write to as well, such as the request log.
+func safeLog(w io.Writer) io.Writer {
+	return filteredWriter{w, func(s string) string { return escape.Log(secret.RedactError(s)) }}
 }
 
 // notify passes on the library's notices, which may come from any goroutine. Each is shown once.
@@ -65,25 +104,27 @@ func (a *app) warnf(format string, args ...any) { a.notef("warning: "+format, ar
 
 // table prints rows in aligned columns, under a header if there is one. With no rows it prints nothing.
 func (a *app) table(header string, rows [][]string) {
-	w := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	var aligned strings.Builder
+	w := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
 	if header != "" && len(rows) > 0 {
 		fmt.Fprintln(w, strings.ReplaceAll(header, " ", "\t"))
 	}
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = text.Line(cell)
+			cells[i] = escape.Line(a.redact(cell))
 		}
 		fmt.Fprintln(w, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
 	}
 	w.Flush()
+	fmt.Fprint(a.stdout, escape.Log(aligned.String()))
 }
 
 // report prints an error, which may run over several lines.
 func (a *app) report(err error) {
 	a.progress.stop()
 	if err != nil && err.Error() != "" {
-		fmt.Fprintln(a.stderr, "plugship:", text.Block(err.Error()))
+		fmt.Fprintln(a.stderr, "plugship:", fault.Message(err))
 	}
 }
 

@@ -1,33 +1,89 @@
 package main
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
+	"io"
 	"reflect"
+	"strings"
 
-	"github.com/plugship/plugship/internal/lazy"
+	"github.com/plugship/plugship/internal/escape"
 )
 
-// printJSON writes one document that is safe to show at a terminal. A write that fails is left for w to report.
-func printJSON[T any](w *checkedWriter, value T) error {
+// printJSON writes one document that is safe to show. A write that fails is left for w to report.
+func printJSON[T any](w *checkedWriter, value T, redact func(string) string) error {
 	fillLists(reflect.ValueOf(&value))
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(value); err != nil {
+	document, err := encodeJSON(value)
+	if err != nil {
 		return err
 	}
-	escaped := rawControl().ReplaceAllFunc(out.Bytes(), func(control []byte) []byte {
-		return fmt.Appendf(nil, `\u%04x`, bytes.Runes(control)[0])
-	})
-	_, _ = w.Write(escaped)
+	_, _ = io.WriteString(w, escape.JSON(redactJSON(document, redact)))
 	return nil
 }
 
-// rawControl is what JSON leaves unescaped and a terminal still obeys.
-var rawControl = lazy.Regexp(`[\x{7f}-\x{9f}\x{61c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`)
+func encodeJSON(value any) (string, error) {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(value)
+	return out.String(), err
+}
+
+// redactJSON redacts each string of an encoded document by itself, so that the document stays valid.
+func redactJSON(document string, redact func(string) string) string {
+	var out strings.Builder
+	previous := ""
+	for {
+		start := strings.IndexByte(document, '"')
+		if start < 0 {
+			return out.String() + document
+		}
+		between, literal := document[:start], firstLiteral(document[start:])
+		document = document[start+len(literal):]
+		var value string
+		// The encoder made the literal, so it decodes.
+		_ = json.Unmarshal([]byte(literal), &value)
+		if redacted := redactAfter(lead(previous, between), value, redact); redacted != value {
+			literal, _ = encodeJSON(redacted)
+		}
+		out.WriteString(between + strings.TrimSuffix(literal, "\n"))
+		previous = value
+	}
+}
+
+// firstLiteral gives the string that s starts with, quotes included.
+func firstLiteral(s string) string {
+	end := 1
+	for s[end] != '"' {
+		if s[end] == '\\' {
+			end++
+		}
+		end++
+	}
+	return s[:end+1]
+}
+
+// lead gives the member's name or the flag that stands just before a string, since that may mark it as a secret.
+func lead(previous, between string) string {
+	switch sign := strings.TrimSpace(between); {
+	case sign == ":":
+		return previous + ": "
+	case sign == "," && strings.HasPrefix(previous, "-"):
+		return previous + " "
+	}
+	return ""
+}
+
+func redactAfter(lead, value string, redact func(string) string) string {
+	value = redact(value)
+	if lead == "" {
+		return value
+	}
+	if redacted, isLeadIntact := strings.CutPrefix(redact(lead+value), lead); isLeadIntact {
+		return redacted
+	}
+	return value
+}
 
 // fillLists makes every nil slice empty, since lists are [] and never null.
 func fillLists(v reflect.Value) {

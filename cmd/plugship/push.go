@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/url"
 	"path"
 	"path/filepath"
 	"strings"
@@ -59,7 +58,7 @@ With --all, REF is a prefix, and each plugin found in DIR goes to REF/NAME.`,
 			return err
 		}
 		opts.Annotations = map[string]string{
-			oci.AnnotationSource:   withoutCredentials(source),
+			oci.AnnotationSource:   source,
 			oci.AnnotationRevision: revision,
 		}
 		// A dry run asks Sigstore for nothing.
@@ -95,16 +94,6 @@ type pushJob struct {
 	to       string // a reference, or with --all a prefix
 	planning plan.Options
 	opts     plugship.PushOptions
-}
-
-// withoutCredentials drops the token that CI systems put in a clone's URL.
-func withoutCredentials(source string) string {
-	address, err := url.Parse(source)
-	if err != nil || address.User == nil {
-		return source
-	}
-	address.User = nil
-	return address.String()
 }
 
 func (a *app) pushOne(ctx context.Context, client *plugship.Client, job pushJob) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plugship/plugship"
+	"github.com/plugship/plugship/internal/escape"
 	"github.com/plugship/plugship/internal/fault"
 )
 
@@ -23,13 +24,14 @@ type app struct {
 	stdout      *checkedWriter
 	stderr      io.Writer
 	json, debug bool
+	exact       bool // whether the result is for a program, so that nothing in it is redacted
 	options     plugship.Options
 	progress    progress
 	notified    sync.Map // of the notices that were shown
 }
 
 func newApp() *app {
-	return &app{stdin: os.Stdin, stdout: &checkedWriter{Writer: os.Stdout}, stderr: os.Stderr}
+	return &app{stdin: os.Stdin, stdout: &checkedWriter{Writer: os.Stdout}, stderr: safeLog(os.Stderr)}
 }
 
 func (a *app) rootCommand() *cobra.Command {
@@ -91,7 +93,8 @@ func (a *app) withClient(run clientFunc) func(*cobra.Command, []string) error {
 func (a *app) run(ctx context.Context, args []string) int {
 	root := a.rootCommand()
 	root.SetArgs(args)
-	root.SetOut(a.stdout)
+	// Completion prints the names of plugins.
+	root.SetOut(filteredWriter{a.stdout, escape.Log})
 	root.SetErr(a.stderr)
 	started := false
 	watchStart(root, &started)

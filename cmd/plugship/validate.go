@@ -103,7 +103,7 @@ func (a *app) showValidation(report validation, dir, format string) {
 }
 
 func (a *app) showAnnotation(root string, finding plugin.Finding) {
-	a.printf("%s", annotation(root, finding))
+	a.printAnnotation(annotation(root, finding))
 }
 
 func trustedFlag(cmd *cobra.Command, load *plugin.LoadOptions) {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plugin"
 )
@@ -94,5 +95,5 @@ func (s *site) run(ctx context.Context, dir, harmless, program string, args ...s
 	}
 	tail := out[max(0, len(out)-600):]
 	said := text.Line(strings.TrimSpace(string(tail)))
-	return fmt.Errorf("%s %s: %w\n  %s", program, strings.Join(args, " "), err, said)
+	return fault.Errorf("%s %s: %w\n  %s", program, strings.Join(args, " "), err, said)
 }

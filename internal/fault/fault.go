@@ -18,9 +18,9 @@ var (
 	Usage     = errors.New("bad argument")
 )
 
-// New is [fmt.Errorf] for an error that also matches kind, whose own text stays out of the message.
+// New is [Errorf] for an error that also matches kind, whose own text stays out of the message.
 func New(kind error, format string, args ...any) error {
-	return &marked{kind, fmt.Errorf(format, args...)}
+	return &marked{kind, Errorf(format, args...)}
 }
 
 type marked struct {
@@ -29,6 +29,7 @@ type marked struct {
 }
 
 func (m *marked) Unwrap() []error { return []error{m.kind, m.error} }
+func (m *marked) HasSafeLines()   {}
 
 // Advice is an error with its remedy. The remedy names the command's flags, so a program that
 // embeds the library may prefer to show the problem alone.
@@ -37,12 +38,15 @@ type Advice struct {
 	Remedy  string
 }
 
-// Advise adds a remedy to an error.
+// Advise adds a remedy to an error. It takes its arguments as [Errorf] does.
 func Advise(problem error, format string, args ...any) error {
-	return &Advice{Problem: problem, Remedy: fmt.Sprintf(format, args...)}
+	return &Advice{Problem: problem, Remedy: Errorf(format, args...).Error()}
 }
 
-func (a *Advice) Error() string { return a.Problem.Error() + "\n  " + a.Remedy }
+func (a *Advice) Error() string { return Message(a.Problem) + "\n  " + a.Remedy }
+
+// HasSafeLines makes it [Multiline].
+func (a *Advice) HasSafeLines() {}
 
 // Unwrap gives the problem.
 func (a *Advice) Unwrap() error { return a.Problem }
@@ -59,10 +63,10 @@ func About(subject Subject, err error) error {
 	if err == nil || strings.HasPrefix(err.Error(), subject.Name()) {
 		return err
 	}
-	return fmt.Errorf("%s: %w", subject, err)
+	return Errorf("%s: %w", subject, err)
 }
 
 // OneLine gives an error's message for a note, which is a single line.
 func OneLine(err error) string {
-	return strings.NewReplacer("\n  ", "; ", "\n", "; ").Replace(err.Error())
+	return strings.NewReplacer("\n  ", "; ", "\n", "; ").Replace(Message(err))
 }

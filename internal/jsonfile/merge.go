@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"slices"
 
 	"github.com/plugship/plugship/internal/atomicfile"
+	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/text"
 )
 
@@ -22,7 +22,7 @@ func Merge(path, section, key string, value json.RawMessage) error {
 	}
 	settings, members, err := parseSettings(data, section)
 	if err != nil {
-		return fmt.Errorf("%s is not plain JSON, so it is left as it is: %w\n  correct it, or take its comments out",
+		return fault.Errorf("%s is not plain JSON, so it is left as it is: %w\n  correct it, or take its comments out",
 			path, err)
 	}
 	alreadyRemoved := value == nil && members.get(key) == nil

@@ -93,7 +93,7 @@ func signerDenial(
 		signer, err := verify.PublicKey(ctx, what)
 		if err != nil {
 			return denial, false, fault.Advise(fault.New(fault.Usage, "cannot get a public key from %s: %s",
-				what, err.Error()),
+				what, err),
 				"deny its public key's file, or its fingerprint")
 		}
 		denial.Key = signer.Fingerprint()

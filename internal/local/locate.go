@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/plugship/plugship/cache"
 	"github.com/plugship/plugship/internal/fault"
@@ -53,7 +52,7 @@ func locate(ctx context.Context, job *release.Job, q ref.Query) (*release.Locate
 	switch {
 	case note == "":
 	case err != nil:
-		err = fmt.Errorf("%w\n  %s", err, note)
+		err = fault.Errorf("%w\n  %s", err, note)
 	default:
 		found.Notes = append(found.Notes, note)
 	}
@@ -157,8 +156,8 @@ func checkOneRepository(q ref.Query, entries []cache.Entry) error {
 	if len(repositories) == 1 || q.Kind == ref.ByDigest {
 		return nil
 	}
-	return fmt.Errorf("%q has been pulled from %d repositories; name the one you mean\n  %s",
-		q.Name, len(repositories), strings.Join(repositories, "\n  "))
+	return fault.Errorf("%q has been pulled from %d repositories; name the one you mean\n  %s",
+		q.Name, len(repositories), fault.Lines(repositories))
 }
 
 // bestFirst takes entries with the latest last. A version that was named exactly comes

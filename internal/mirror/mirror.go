@@ -99,7 +99,7 @@ func Run(
 	}
 	failed := errors.Join(errs...)
 	if failed != nil && r.to.IsBundle() {
-		return nil, fmt.Errorf("%w\n%s is not written", failed, r.to.Layout)
+		return nil, fault.Errorf("%w\n%s is not written", failed, r.to.Layout)
 	}
 	if err := job.Session.Commit(ctx); err != nil {
 		return nil, err

@@ -43,7 +43,7 @@ type Locked struct {
 func (l Locked) Ref(dir string) (ref.Reference, error) {
 	r, err := ref.ParseIn(dir, l.Reference)
 	if err != nil {
-		return r, fault.New(fault.Invalid, "%s: %s", filepath.Join(dir, settings.LockFile), err.Error())
+		return r, fault.New(fault.Invalid, "%s: %s", filepath.Join(dir, settings.LockFile), err)
 	}
 	r.Digest = l.Digest
 	r.Range = ""

@@ -62,7 +62,7 @@ func Members(p *Project, lock *Lock) ([]*Member, error) {
 func newMember(p *Project, entry Entry) (*Member, error) {
 	r, err := ref.ParseIn(p.Dir, entry.Reference)
 	if err != nil {
-		return nil, fault.New(fault.Invalid, "%s: %s", p.Place(entry.Reference), err.Error())
+		return nil, fault.New(fault.Invalid, "%s: %s", p.Place(entry.Reference), err)
 	}
 	rule, err := verify.Rule{AllowUnsigned: entry.AllowUnsigned, Signers: entry.Signers}.Load(p.Dir)
 	if err != nil {

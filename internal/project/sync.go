@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"strings"
 	"sync"
 
 	"github.com/opencontainers/go-digest"
@@ -32,7 +31,7 @@ type Synced struct {
 func (w *Workspace) Sync(ctx context.Context, locked bool) (*Synced, error) {
 	if problems := Disagreements(w.members, w.lock); locked && len(problems) > 0 {
 		return nil, fault.Advise(
-			fmt.Errorf("%s and its lock disagree\n  %s", w.project.Path(), strings.Join(problems, "\n  ")),
+			fault.Errorf("%s and its lock disagree\n  %s", w.project.Path(), fault.Lines(problems)),
 			"run plugship sync without --locked, and commit the lock")
 	}
 	return w.sync(ctx, Allow{})

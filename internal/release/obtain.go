@@ -3,7 +3,6 @@ package release
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -165,7 +164,7 @@ func (r *Release) keepManifests(w *cache.Writer) error {
 // About names the reference that an error is about, and the mirror that answered for it.
 func (j *Job) About(r ref.Reference, err error) error {
 	if location, _ := j.Settings.Location(r); location != r && !strings.Contains(err.Error(), location.Name()) {
-		err = fmt.Errorf("%w\n  read from the mirror %s", err, location.Name())
+		err = fault.Errorf("%w\n  read from the mirror %s", err, location.Name())
 	}
 	return fault.About(r, err)
 }

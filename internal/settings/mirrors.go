@@ -80,7 +80,7 @@ func readMirrorsIn(dir string) ([]mirror, error) {
 	for _, written := range config.Mirrors {
 		m, err := parseMirror(dir, strings.TrimSpace(written.Prefix), strings.TrimSpace(written.To))
 		if err != nil {
-			return nil, fault.New(fault.Invalid, "%s: %s", tomlfile.Place(path, data, written.Prefix), err.Error())
+			return nil, fault.New(fault.Invalid, "%s: %s", tomlfile.Place(path, data, written.Prefix), err)
 		}
 		mirrors = append(mirrors, m)
 	}

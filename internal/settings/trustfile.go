@@ -83,7 +83,7 @@ func (f trustFile) loadRule(rule verify.Rule) (verify.Rule, error) {
 	prefix, err := f.loadPrefix(strings.TrimSpace(rule.Prefix))
 	if err != nil {
 		// The kind is dropped, since a mistake in a file is not one of usage.
-		return rule, errors.New(err.Error())
+		return rule, fault.Errorf("%s", err)
 	}
 	rule.Prefix = prefix
 	return rule.Load(f.dir())

@@ -7,13 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"unicode"
 
 	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/plugship/plugship/internal/escape"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/lazy"
 )
@@ -57,26 +56,8 @@ func ReadFile(path string) ([]byte, error) {
 	return Read(f, path)
 }
 
-// Line escapes whatever in s could move a terminal's cursor, start a new line or reorder text.
-func Line(s string) string { return escape(s, "") }
-
-// Block is [Line] for text whose line feeds and tabs are meant.
-func Block(s string) string { return escape(s, "\n\t") }
-
-// escape writes each control character as a Go escape sequence, except those in keep.
-func escape(s, keep string) string {
-	var out strings.Builder
-	for _, r := range s {
-		isControl := unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-		if isControl && !strings.ContainsRune(keep, r) {
-			quoted := strconv.QuoteRuneToASCII(r)
-			out.WriteString(strings.Trim(quoted, "'"))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}
+// Line escapes whatever in s could move a terminal's cursor, start a new line, reorder text or go unseen.
+func Line(s string) string { return escape.Line(s) }
 
 // plainWord matches text to which a shell gives no special meaning.
 var plainWord = lazy.Regexp(`^[\w@%+=:,./-]+$`)
