@@ -29,6 +29,7 @@ func (p *Plugin) Validate() (Findings, error) {
 		findings = append(findings, p.checkParts(all, s)...)
 		findings = append(findings, unreported(s.malformed, findings)...)
 	}
+	findings = append(findings, p.checkHiddenCharacters()...)
 	findings = unique(findings, Finding.String)
 	// Errors come first because "error" sorts before "warning".
 	slices.SortStableFunc(findings, func(a, b Finding) int {
