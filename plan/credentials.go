@@ -135,10 +135,11 @@ func credentialIn(kind fileKind, content []byte) secret.Finding {
 	return credentialInSettings(content)
 }
 
+// No tool's credential file is longer, and what is longer is slow to search once for each shape.
+const longestLogin = 256 << 10
+
 func loginByShape(content []byte) secret.Finding {
-	// No tool's credential file is longer, and what is longer is slow to search once for each shape.
-	const longest = 256 << 10
-	if len(content) > longest {
+	if len(content) > longestLogin {
 		return secret.Finding{}
 	}
 	for _, shape := range loginShapes {

@@ -17,6 +17,9 @@ import (
 var declaresSomething = lazy.Regexp(
 	`\b(?:command|args|env|\w*[hH]eaders|hooks|bash|powershell|mcp[_-]?[sS]ervers|\w*(?:url|Url))"?\s*[:=.\]]`)
 
+// declaringWords are the parts of what declaresSomething matches that do not vary.
+var declaringWords = []string{"command", "args", "env", "eaders", "hooks", "bash", "powershell", "ervers", "url", "Url"}
+
 var serverList = lazy.Regexp(`(?i)\b(?:mcp|lsp)[_-]?servers\b|"servers"`)
 
 // notASecret matches a path, a URL, the name of a variable, or a value too short to be a credential.
@@ -34,6 +37,10 @@ func frontmatterOf(content []byte) []byte {
 // credentialInSettings finds a literal credential where a server or a hook would be given one. It
 // reads the text and needs no valid document, since an invalid one ships too.
 func credentialInSettings(content []byte) secret.Finding {
+	// The plain search spares most data the rest, which is twenty times slower.
+	if !slices.ContainsFunc(declaringWords, func(word string) bool { return bytes.Contains(content, []byte(word)) }) {
+		return secret.Finding{}
+	}
 	document := string(content)
 	declaresServers := sync.OnceValue(func() bool { return serverList().MatchString(document) })
 	for _, v := range secret.Values(document) {

@@ -84,11 +84,13 @@ func (s *fileSearch) run(f File) (secret.Finding, error) {
 	s.start = s.start[:0]
 	// A link ships its target's content, so both names count.
 	kind := max(kindOf(f.Target), kindOf(filepath.Base(f.Source)))
-	if isVendored(f.Target) && kind < credentialFile {
+	isTooLongForALogin := kind == plainFile && f.Size > longestLogin
+	if isTooLongForALogin || isVendored(f.Target) && kind < credentialFile {
 		kind = otherFile
 	}
 	var w io.Writer = &s.stream
 	if kind != otherFile {
+		s.start = slices.Grow(s.start, int(min(f.Size, text.MaxDocument)))
 		w = io.MultiWriter(&s.stream, &s.start)
 	}
 	if _, err := f.WriteTo(w); err != nil {
