@@ -76,7 +76,7 @@ func (w filteredWriter) Write(p []byte) (int, error) {
 
 // safeLog guards a stream that others write to as well, such as the request log.
 func safeLog(w io.Writer) io.Writer {
-	return filteredWriter{w, func(s string) string { return escape.Log(secret.RedactError(s)) }}
+	return filteredWriter{w, func(s string) string { return escape.Log(secret.Redact(s)) }}
 }
 
 // notify passes on the library's notices, which may come from any goroutine. Each is shown once.

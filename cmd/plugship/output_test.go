@@ -17,3 +17,11 @@ func TestJSONIsRedactedByTheNameOrFlagBeforeAValue(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestTheLogHidesSecretsAndNoCode(t *testing.T) {
+	var out strings.Builder
+	_, _ = safeLog(&out).Write([]byte("::a http://ann:hunter2@proxy a:$(reboot)@x.test\n"))
+	if want := `\x3a:a http://ann:[redacted]@proxy a:$(reboot)@x.test` + "\n"; out.String() != want {
+		t.Errorf("got %q", out.String())
+	}
+}

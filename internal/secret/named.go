@@ -117,8 +117,10 @@ func (v Value) isJoinedBy(gap string) bool {
 	signs := strings.Trim(gap, " \t\"'\\")
 	// A shell runs the word that follows NAME= and a space, or an empty string.
 	endsEmpty := strings.HasPrefix(gap, "= ") || containsAny(gap, `""`, "''")
+	// The backslash starts an escape such as \n, which may end the command.
+	startsEscape := strings.HasSuffix(gap, `\`)
 	switch {
-	case endsEmpty:
+	case endsEmpty || startsEscape:
 		return false
 	case signs == "=":
 		return true
