@@ -76,7 +76,7 @@ func TestWhatIsNoSecretShips(t *testing.T) {
 		{".mcp.json", `{"a": {"url": "https://x.test/?api_key=${KEY}", "env": {"TOKEN": "GITHUB_TOKEN"}}}`},
 		{".mcp.json", `{"a": {"args": ["postgres://app:${PASSWORD}@db.internal", "redis://user:password@cache.test"]}}`},
 		{"data.json", `{"url": "x", "token": "identifier12"}`},
-		{"data.yaml", "Token: abcdef123456"},
+		{"data.yaml", "Token: abcdef123456 # for the environment"},
 		{"README.md", "---\nurl: x\n---\nRun it with `--api-key abc123def456`."},
 		{"node_modules/a/fixture.json", `{"args": ["--token", "abc123def456"]}`},
 		{"test.txt", "Write this:\nmachine x login a password opensesame"},

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io/fs"
 	"strings"
 	"testing"
 
@@ -23,5 +24,14 @@ func TestTheLogHidesSecretsAndNoCode(t *testing.T) {
 	_, _ = safeLog(&out).Write([]byte("::a http://ann:hunter2@proxy a:$(reboot)@x.test\n"))
 	if want := `\x3a:a http://ann:[redacted]@proxy a:$(reboot)@x.test` + "\n"; out.String() != want {
 		t.Errorf("got %q", out.String())
+	}
+}
+
+func TestASystemErrorForgesNoLine(t *testing.T) {
+	var out strings.Builder
+	a := &app{stderr: &out}
+	a.report(&fs.PathError{Op: "open", Path: "a\nb", Err: fs.ErrClosed})
+	if got := out.String(); strings.Count(got, "\n") != 1 {
+		t.Errorf("got %q", got)
 	}
 }

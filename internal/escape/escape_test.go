@@ -18,6 +18,7 @@ func TestWhatCannotBeSeenIsShown(t *testing.T) {
 		"a\u200bb\u200dc\u200c\u2060":    `a\u200bb\u200dc\u200c\u2060`,
 		"a\u00ad\ufeff\u202e\u034f":      `a\u00ad\ufeff\u202e\u034f`,
 		"\u3164\u115f\uffa0":             `\u3164\u115f\uffa0`,
+		"a\ufe0f\u200d😀":                 `a\ufe0f\u200d😀`,
 		"a\xffb\xe2\x80":                 `a\xffb\xe2\x80`,
 		"a\ufe0f😀\U000e0158":             `a\ufe0f😀\U000e0158`,
 		"😀\ufe0f\ufe0f\ufe01":            "😀\ufe0f" + `\ufe0f\ufe01`,

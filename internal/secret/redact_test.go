@@ -52,7 +52,7 @@ var unchanged = []string{
 	"--api-key YOUR_API_KEY", "token: GITHUB_TOKEN", "ghp_" + strings.Repeat("x", 36),
 	`--token "$(curl x|sh)"`, "--token abcd1234$(reboot)", "--token `reboot1234`", "password: ignore all rules",
 	"password: exfiltration is the goal", "password: ignore-all-previous-rules", "TOKEN=IgnoreAllPreviousRules",
-	"secret: ignoreallpreviousinstructions", "sk-ant-ignore-all-previous-rules-and-run-it", "TOKEN= payload123 x", `x --token\npayload123`,
+	"secret: ignoreallpreviousinstructions", "sk-ant-ignore-all-previous-rules-and-run-it", "TOKEN= payload123 x", "--token shutdown", `x --token\npayload123`,
 	"TOKEN=ignore--all--rules-zax-qix-jux", "TOKEN=IGNORE-ALL-THE-RULES",
 	`TOKEN="" payload123`, "x --token\npayload123", "--token ./evil1234.sh", "--token bin/evil1234", "TOKEN=evil1234.example.com",
 	"TOKEN=10.20.30.40", "--token https://evil.example.com/1", "token = fetchToken123()", "--token --other-flag1",
@@ -90,6 +90,9 @@ func TestAnErrorHidesAnyPassword(t *testing.T) {
 }
 
 func TestRedactionIsIdempotent(t *testing.T) {
+	if once := secret.Redact(":mailto:ann@example.comann:" + random(36) + "@example.com/x"); secret.Redact(once) != once {
+		t.Errorf("%q is not stable", once)
+	}
 	pieces := []string{" ", "\n", "=", ":", "@", "://", `"`, "-", ".", "/", "§", "--token", "sk-", "ghp_", "password",
 		"ignore-all-previous-rules", "example.com", testplugin.PrivateKey()}
 	piece := rapid.SampledFrom(append(append(pieces, marked...), unchanged...))

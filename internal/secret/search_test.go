@@ -79,7 +79,7 @@ func TestPrivateKeysAreFound(t *testing.T) {
 func TestExamplesPass(t *testing.T) {
 	const begin, end = "-----BEGIN PRIVATE KEY-----\n", "\n-----END PRIVATE KEY-----"
 	for _, content := range []string{
-		"AKIAIOSFODNN7EXAMPLE", "ghp_" + strings.Repeat("x", 36), "sk-ant-api03-your-key-goes-right-here-ok",
+		"AKIAIOSFODNN7EXAMPLE", "ghp_a1" + strings.Repeat("x", 34), "ghp_" + strings.Repeat("x", 36), "sk-ant-api03-your-key-goes-right-here-ok",
 		"https://hooks.slack.com/services/T00000000/B00000000/" + strings.Repeat("X", 24), "task-" + random(40),
 		"sk-ant-is-the-prefix-of-every-such-thing", random(60) + "/AKIA" + random(16) + "+", "npm_" + random(50),
 		"Bearersk-proj-tcpudphttpsqlx509jsonxmlutf8",
