@@ -55,7 +55,9 @@ func userInfo(word string, hasScheme, anyPassword bool) (Value, bool) {
 	for at > 0 && isPin(word[at+1:]) {
 		at = strings.LastIndexByte(authority[:at], '@')
 	}
-	if at <= 0 || !hasScheme && !startsWithHost(word[at+1:]) {
+	// A host of one word looks like the tag in npm:tool@latest, which only an error can afford to hide.
+	needsEvidentHost := !hasScheme && !anyPassword
+	if at <= 0 || needsEvidentHost && !startsWithHost(word[at+1:]) {
 		return Value{}, false
 	}
 	user, password, hasPassword := strings.Cut(word[:at], ":")

