@@ -27,7 +27,8 @@ func startsKey(text []byte) bool {
 		return false
 	}
 	// A key in source code is broken by quotes, plus signs and escaped line ends, and one in a comment by its signs.
-	rest := strings.NewReplacer(`\\n`, " ", `\n`, " ", `\\r`, " ", `\r`, " ", `\/`, "/").Replace(string(text[armor[1]:]))
+	unescape := strings.NewReplacer(`\\n`, " ", `\n`, " ", `\\r`, " ", `\r`, " ", `\/`, "/")
+	rest := unescape.Replace(string(text[armor[1]:]))
 	isSeparator := func(r rune) bool { return strings.ContainsRune(" \t\r\n\"'`,#>*\\;", r) }
 	const shortestKey, surelyKey, shortestLine = 60, 600, 16
 	size, shortLines := 0, 0
