@@ -191,15 +191,19 @@ func (s *source) chooseMinimum(p *plugin.Plugin) error {
 	s.choose("skills")
 	s.choose("mcp.json")
 	m, err := p.Manifest()
-	if err == nil && m.File != "" {
-		s.choose(m.File)
-	}
 	// A broken manifest is chosen too, so that the plan reports its fault and not its absence.
 	if invalid, ok := errors.AsType[*plugin.ValidationError](err); ok {
 		s.choose(invalid.Findings[0].File)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if m.File != "" {
+		s.choose(m.File)
 	}
 	// Agent Plugins 1.0.0 has no other parts, and its minimum is the one that Python's packaging defines.
-	if err != nil || m.SchemaVersion == "1.0.0" {
+	if m.SchemaVersion == "1.0.0" {
 		return nil
 	}
 	needed, err := p.NeededPaths()

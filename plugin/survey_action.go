@@ -48,7 +48,8 @@ var (
 		"restartOnCrash", "rootUri", "settings", "workspaceFolder",
 	}
 
-	actionFields = slices.Concat(commandFields, helperFields, addressFields, settingsFields, labelFields, modifierFields)
+	actionFields = slices.Concat(
+		commandFields, helperFields, addressFields, settingsFields, labelFields, modifierFields)
 
 	actionTypes = []string{
 		"", "command", "http", "prompt", "agent", "mcp_tool",

@@ -92,7 +92,8 @@ func (s *survey) readDeclared(row place, declared value, dir string) {
 	if len(found) > 0 || isGlob(name) {
 		return
 	}
-	finding := declared.warning(ruleComponentPath, fmt.Sprintf("%q is not in the plugin", declared.text()), notShippedFix)
+	message := fmt.Sprintf("%q is not in the plugin", declared.text())
+	finding := declared.warning(ruleComponentPath, message, notShippedFix)
 	isIgnored := declared.file == rootManifest && s.plugin.isAgentPlugin()
 	if row.isNeeded && IsMainManifest(declared.file) && !isIgnored {
 		finding.Level = Error

@@ -122,8 +122,9 @@ func installsWithHook(a Activity) bool {
 
 // checkPackages finds a script for Node.js whose packages do not ship, usually because git ignores node_modules.
 func (p *Plugin) checkPackages(s *survey, a Activity, use fileUse) Findings {
-	isOwnScript := use.certainty != byMistake && s.isFile(use.path) && slices.Contains(nodeExtensions, path.Ext(use.path))
-	if !isOwnScript || (a.Kind != RunsServer && a.Kind != RunsLanguageServer && a.Kind != RunsHook) {
+	isOwnFile := use.certainty != byMistake && s.isFile(use.path)
+	isStartedAlone := a.Kind == RunsServer || a.Kind == RunsLanguageServer || a.Kind == RunsHook
+	if !isOwnFile || !isStartedAlone || !slices.Contains(nodeExtensions, path.Ext(use.path)) {
 		return nil
 	}
 	for _, name := range p.packagesNeeded(s, use.path) {

@@ -1,7 +1,9 @@
 package plugin_test
 
 import (
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -128,5 +130,26 @@ func TestSideManifests(t *testing.T) {
 	repository := testplugin.Dir(t, plus(content, "plugins/b/"+claudeManifest, `{"name": "b"}`))
 	if found := must.Get(plugin.Discover(repository)); len(found.Roots) != 1 || filepath.Base(found.Roots[0]) != "b" || len(found.Skipped) == 0 {
 		t.Errorf("got %v", found)
+	}
+}
+
+// The manual's table, the rules that can be muted and the names in the source are the same set.
+func TestEveryWarningCanBeMutedAndIsDocumented(t *testing.T) {
+	_, err := plugin.Findings{}.Mute("none")
+	_, list, _ := strings.Cut(err.Error(), "the rules: ")
+	rules := strings.Split(list, ", ")
+	manual := string(must.Get(os.ReadFile("../docs/plugins.md")))
+	for _, rule := range rules {
+		if !strings.Contains(manual, "`"+rule+"`") {
+			t.Errorf("%s is not in the manual", rule)
+		}
+	}
+	named := regexp.MustCompile(`(?:Rule: +|[hH]\.report\(|isolated\(|finding\(Warning, |rule[A-Z]\w+ += )"([a-z-]+)"`)
+	for _, file := range must.Get(filepath.Glob("*.go")) {
+		for _, match := range named.FindAllStringSubmatch(string(must.Get(os.ReadFile(file))), -1) {
+			if !slices.Contains(rules, match[1]) {
+				t.Errorf("%s has the rule %s, which cannot be muted", file, match[1])
+			}
+		}
 	}
 }
