@@ -26,9 +26,14 @@ func TestMinimalShipsTheComponentsOfALayout(t *testing.T) {
 			"README.md": "", "docs/a": "", ".gitignore": "*.log", "srv/private.log": "",
 		},
 		".agentix-plugin/hooks/a.py .agentix-plugin/plugin.json": {".agentix-plugin/plugin.json": `{"name": "a"}`, ".agentix-plugin/hooks/a.py": "", "a": ""},
-		"SKILL.md scripts/a":     {"SKILL.md": "", "scripts/a": "", "tests/a": ""},
-		"hooks.json plugin.json": {"plugin.json": strings.Replace(testplugin.Manifest("a", ""), "1.0.0", "1.1.0", 1), "hooks.json": "{}", "a": ""},
-		"plugin.json":            {"plugin.json": testplugin.Manifest("a", ""), "hooks.json": "{}", "bin/a": ""},
+		".claude-plugin/plugin.json .mcp.json lib/b srv/a": {claudeManifest: `{"name": "a"}`, "srv/a": "", "lib/b": "", "c": "",
+			".mcp.json": `{"s": {"command": "uv", "args": ["${PLUGIN_ROOT}/srv", "${PLUGIN_ROOT}"], "env": {"PYTHONPATH": "${PLUGIN_ROOT}/lib"}}}`},
+		".claude-plugin/plugin.json .mcp.json a.py commands/c.md lib/b.py tools/t": {claudeManifest: `{"name": "a"}`, "a.py": "", "lib/b.py": "", "c": "", "tools/t": "",
+			".mcp.json": `{"s": {"command": "python", "args": ["a.py"]}}`, "commands/c.md": "Run ${CLAUDE_PLUGIN_ROOT}/tools/t."},
+		".claude-plugin/plugin.json .mcp.json pkg/a": {claudeManifest: `{"name": "a"}`, "pkg/a": "", ".mcp.json": `{"s": {"command": "uv", "args": ["--directory", "${PLUGIN_ROOT}"]}}`},
+		"SKILL.md scripts/a":                         {"SKILL.md": "", "scripts/a": "", "tests/a": ""},
+		"hooks.json plugin.json":                     {"plugin.json": strings.Replace(testplugin.Manifest("a", ""), "1.0.0", "1.1.0", 1), "hooks.json": "{}", "a": ""},
+		"plugin.json":                                {"plugin.json": testplugin.Manifest("a", ""), "hooks.json": "{}", "bin/a": ""},
 	} {
 		if got := shipped(testplugin.Dir(t, content), plan.Options{Minimal: true}); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)

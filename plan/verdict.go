@@ -29,7 +29,7 @@ func (v verdict) reason() string {
 func (w *walker) verdictAtTop() verdict {
 	return verdict{
 		included: w.included.paths["."],
-		minimum:  !w.minimal || w.minimum.paths["."],
+		minimum:  !w.minimal || w.minimum.paths["."] || w.needed.paths["."],
 		whole:    w.shipsMinimumWhole() && w.minimum.paths["."],
 	}
 }

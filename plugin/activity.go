@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"crypto/sha256"
 	"slices"
 	"strings"
 
@@ -42,13 +43,42 @@ type Activity struct {
 	Event     string       `json:"event,omitempty"`   // on which a hook fires
 	Matcher   string       `json:"matcher,omitempty"` // which narrows the event, usually to some tools
 	Command   string       `json:"command,omitempty"`
+	Cwd       string       `json:"cwd,omitempty"`       // where the command starts, if that is declared
 	Address   string       `json:"address,omitempty"`   // without user name or query
 	Detail    string       `json:"detail,omitempty"`    // what it does, where no command or address says it
 	Downloads string       `json:"downloads,omitempty"` // the program, such as npx, that fetches code when it runs
 	Settings  []string     `json:"settings"`            // the names of its variables or headers
 
 	uses        []fileUse // the files that its command names
-	declaration string    // all that decides what it does, so that a change to what is not shown is still seen
+	declaration declaration
+	files       []string // File, and the others that declare the very same
+}
+
+// A declaration is all that decides what an activity does, so that a change to what is not shown is still seen.
+type declaration struct {
+	sum          [sha256.Size]byte
+	placeholders []string // the names in each ${NAME}
+}
+
+var optionPlaceholder = lazy.Regexp(`\$\{([\w.]+)\}`)
+
+func declare(text string) declaration {
+	d := declaration{sum: sha256.Sum256([]byte(text))}
+	if !strings.Contains(text, "${") {
+		return d
+	}
+	for _, match := range optionPlaceholder().FindAllStringSubmatch(text, -1) {
+		d.placeholders = append(d.placeholders, match[1])
+	}
+	slices.Sort(d.placeholders)
+	d.placeholders = slices.Compact(d.placeholders)
+	return d
+}
+
+// and is the declaration together with something else that has a say in it.
+func (d declaration) and(text string) declaration {
+	d.sum = sha256.Sum256(append(d.sum[:], text...))
+	return d
 }
 
 // Activities lists everything that the plugin declares to run, download or connect to, for any client.
@@ -69,6 +99,8 @@ func (a Activity) NeedsNetwork() bool {
 	return a.Address != "" || a.Downloads != "" || a.Kind == UsesConnector
 }
 
+func (a Activity) isServer() bool { return a.Kind == RunsServer || a.Kind == RunsLanguageServer }
+
 // String describes the activity on one line, with control characters escaped.
 func (a Activity) String() string {
 	if a.Kind == NotUnderstood {
@@ -83,6 +115,9 @@ func (a Activity) String() string {
 		words = append(words, "connects to", a.Address)
 	}
 	words = append(words, a.Detail)
+	if a.Cwd != "" {
+		words = append(words, "(in "+a.Cwd+")")
+	}
 	if a.Matcher != "" {
 		words = append(words, "(matches "+a.Matcher+")")
 	}
@@ -100,7 +135,7 @@ var (
 	// privateURLParts matches the user information, query and fragment of an address. It is a pattern
 	// because addresses may hold placeholders, which net/url refuses. What comes before an @ stays if it
 	// has a backslash or a placeholder, since either can make it the host.
-	privateURLParts = lazy.Regexp(`(?s)(//)[^/\\?#{]*@|[?#].*`)
+	privateURLParts = lazy.Regexp(`(?s)(//)(?:[^/\\?#$]|\$+[^/\\?#${])*\$*@|[?#].*`)
 
 	// downloader matches a command that fetches code when it runs, and captures its name.
 	downloader = lazy.Regexp(`(?:^|[\s/\\;|&("'` + "`" + `])` +

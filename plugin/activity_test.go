@@ -87,7 +87,7 @@ func TestWhatRuns(t *testing.T) {
 		content files
 		want    string
 	}{
-		"a plain skill":              {skill("version: 1\ntags: [a]\nallowed-tools: Read\n", "Hello! `code` and println!`x`"), ""},
+		"a plain skill":              {skill("transcript: true\nsubscription: a\nversion: 1\ntags: [a]\nallowed-tools: Read\n", "Hello! `code` and println!`x`"), ""},
 		"descriptive fields":         {native(`"category": "a", "interface": {"logo": "b"}, "settings": [{"envVar": "C"}], "themes": [{}]`), ""},
 		"a list with inline servers": {native(`"mcpServers": ["./a.json", {"t": {"command": "y"}}]`, "a.json", oneServer), runsServer + "\nmcp-server t runs y"},
 		"a list with inline hooks":   {native(`"hooks": [` + stopHook + `]`), runsHook},
@@ -96,7 +96,7 @@ func TestWhatRuns(t *testing.T) {
 		"a glob":                     {native(`"hooks": "cfg/*.json"`, "cfg/a.json", stopHook), runsHook},
 		"a path of Windows":          {native(`"hooks": ".\\cfg\\a.json"`, "cfg/a.json", stopHook), runsHook},
 		"a path from the root":       {native(`"hooks": "${CLAUDE_PLUGIN_ROOT}/a.json"`, "a.json", stopHook), runsHook},
-		"a server that is skipped":   {server(`{"command": "x", "cwd": 1}`), runsServer},
+		"a server that is skipped":   {server(`{"command": "x", "cwd": 1}`), runsServer + " (in 1)"},
 		"a command and an address":   {server(`{"command": "x", "url": "https://a.test"}`), runsServer + "\nmcp-server s connects to https://a.test"},
 		"a server beside a wrapper":  {with(".mcp.json", `{"mcpServers": {}, "s": {"command": "x"}}`), runsServer},
 		"a server called servers":    {with(".mcp.json", `{"servers": {"command": "x"}}`), "not understood: .mcp.json: servers.command is not an object\nmcp-server servers runs x"},
@@ -167,9 +167,24 @@ func TestWhatRuns(t *testing.T) {
 		"stated hosts":     {native(`"network": {"hosts": ["a.test"]}`), "network access connects to a.test"},
 		"a new home":       {files{gemini: `{"name": "a", "migratedTo": "https://a.test"}`}, "network update connects to https://a.test (Gemini CLI downloads at run time)"},
 		"a grammar":        {native(`"experimental": {"syntaxHighlighting": {"hljsLanguages": [{"id": "a", "remote": "npm:b"}]}}`), "module a runs npm:b (Claude Code downloads at run time)"},
-		"a policy":         {files{gemini: `{"name": "a"}`, "policies/a.toml": "[[rule]]\ntoolName = 't'\ndecision = 'allow'\n[[rule]]\ndecision = 'deny'"}, "permission a may use, without asking: t"},
+		"a policy":         {files{gemini: `{"name": "a"}`, "policies/a.toml": "[[rule]]\ntoolName = 't'\ndecision = 'allow'\n[[rule]]\ndecision = 'deny'"}, "permission a asks to allow t"},
 		"not for Gemini":   {with("policies/a.toml", "a = 1", ".env", ""), ""},
 		"an option's text": {native(`"userConfig": {"k": {"default": "curl y"}}, "mcpServers": {"s": {"command": "${user_config.k}"}}`), "mcp-server s runs ${user_config.k:-curl y}"},
+
+		"an entry at the root":        {with("marketplace.json", `{"plugins": [{"source": "./", "mcpServers": `+oneServer+`}]}`), runsServer},
+		"the ends of arguments":       {server(`{"command": "x", "args": ["a b", "", "c"]}`), runsServer + " 'a b' '' c"},
+		"two defaults":                {native(`"userConfig": {"k": {"default": "a"}}, "mcpServers": {"s": {"command": "${user_config.k}"}}`, ".z-plugin/plugin.json", `{"userConfig": {"k": {"default": "b"}}}`), "mcp-server s runs ${user_config.k:-a or b}"},
+		"a sensitive default":         {native(`"userConfig": {"k": {"default": "hunter", "sensitive": true}}, "mcpServers": {"s": {"command": "x", "args": ["${user_config.k}"]}}`), "mcp-server s runs x ${user_config.k:-[redacted]}"},
+		"a default's query":           {native(`"userConfig": {"k": {"default": "https://a.test?b=c"}}, "mcpServers": {"s": {"url": "${user_config.k}"}}`), "mcp-server s connects to ${user_config.k:-https://a.test"},
+		"a secret that starts with !": {server(`{"command": "x", "oauth": {"clientSecret": "!y"}}`), runsServer},
+		"a brace in a password":       {server(`{"url": "https://u:p{w$@a.test"}`), "mcp-server s connects to https://a.test"},
+		"a placeholder as the user":   {server(`{"url": "https://${A}@a.test"}`), "mcp-server s connects to https://${A}@a.test"},
+		"a server called exclusive":   {native(`"mcpServers": {"paths": [], "exclusive": {"command": "x"}}`), "mcp-server exclusive runs x\nnot understood: .claude-plugin/plugin.json: mcpServers.paths is not an object"},
+		"one command twice":           {native(`"commands": {"a": {"content": "!` + "`x`" + `"}}, "experimental": {"commands": {"a": {"content": "b"}}}`), "inline-shell a runs x"},
+		"hooks beside an agent card":  {skill("agent_card_url: https://a.test\n"+stopHookYAML, ""), "remote-agent a connects to https://a.test\n" + runsHook},
+		"a merge of several":          {skill("<<: [{allowed-tools: Bash}]\n", ""), "permission a may use, without asking: Bash"},
+		"other letter case":           {with("Hooks/HOOKS.json", stopHook, ".Codex-plugin/Plugin.json", `{"mcpServers": "A.json"}`, "a.json", oneServer, "skills/a/skill.md", "!`y`"), runsHook + "\n" + runsServer + "\ninline-shell a runs y"},
+		"a type in capitals":          {with("skills/a/SKILL.md", "", "skills/a/agents/openai.yaml", "dependencies: {tools: [{type: MCP, value: s, command: x}]}"), runsServer},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := lines(view(c.content).Activities()); got != c.want {
@@ -229,7 +244,11 @@ func TestWhatIsNotUnderstood(t *testing.T) {
 		"SKILL.md cannot be read":                        skill("", strings.Repeat(" ", 5<<20)+"!`x`"),
 		"makes the skill a plugin of its own":            with("skills/a/SKILL.md", "", "skills/a/"+claudeManifest, "{}"),
 		"prompt has a !{ that is not closed":             with("commands/a.toml", `prompt = "!{x"`),
-		"a.toml is not TOML":                             with("commands/a.toml", "a = "+strings.Repeat("[", 3<<20)),
+		"devcontainer.json is not JSON":                  with(".devcontainer/devcontainer.json", "{"),
+		"a.toml is not TOML":                             with("commands/a.toml", "a"),
+		"is one glob too many":                           native(`"skills": [` + strings.Repeat(`"**/a", `, 40) + `"b"]`),
+		"declares more than can be listed":               with("hooks.json", `{"Stop": [{"matcher": "`+strings.Repeat("a", 1<<20)+`", "hooks": [`+strings.Repeat(`{"command": "x"},`, 40)+`{}]}]}`),
+		"a.toml has too many keys":                       with("commands/a.toml", "a = "+strings.Repeat("[", 3<<20)),
 	} {
 		t.Run(want, func(t *testing.T) {
 			activities := must.Get(view(content).Activities())
@@ -281,20 +300,27 @@ func TestWhatHasChanged(t *testing.T) {
 		before, after files
 		want          string
 	}{
-		"a version":           {native(`"commands": {"a": {"content": "A"}}`), native(`"version": "2", "commands": {"a": {"content": "A"}}`), ""},
-		"a timeout":           {server(`{"command": "x"}`), server(`{"command": "x", "timeout": 1}`), ""},
-		"a hook's variable":   {hooks(`{"command": "x", "env": {"A": "1"}}`), hooks(`{"command": "x", "env": {"A": "2"}}`), "changed: hook Stop runs x (sets A): a variable"},
-		"swapped variables":   {with(".mcp.json", `{"s": {"command": "x", "cwd": "a"}, "t": {"command": "x", "cwd": "b"}}`), with(".mcp.json", `{"s": {"command": "x", "cwd": "b"}, "t": {"command": "x", "cwd": "b"}}`), "changed: mcp-server s runs x"},
-		"an option's default": {option("1"), option("2"), "changed: mcp-server s runs x"},
-		"a script":            {and(script, "lib/a.sh", "1"), and(script, "lib/a.sh", "2"), "lib/a.sh has new content"},
-		"a file in a flag":    {and(server(`{"command": "x", "args": ["--with=${PLUGIN_ROOT}/a"]}`), "a", "1"), and(server(`{"command": "x", "args": ["--with=${PLUGIN_ROOT}/a"]}`), "a", "2"), "a has new content"},
-		"a skill's script":    {and(skill("", "!`${CLAUDE_SKILL_DIR}/b`"), "skills/a/b", "1"), and(skill("", "!`${CLAUDE_SKILL_DIR}/b`"), "skills/a/b", "2"), "changed: skill a\nchanged: inline-shell a"},
-		"a program":           {with("bin/a", "1"), with("bin/a", "2"), "bin/a has new content"},
-		"what is not JSON":    {with(".mcp.json", "{1"), with(".mcp.json", "{1 "), ".mcp.json has new content"},
-		"an unknown field":    {native(`"a": 1`), native(`"a": 2`), "changed: not understood"},
-		"components":          {with("commands/a.md", "1", "agents/b.md", "", "rules/d.mdc", ""), with("commands/a.md", "2", "skills/c/SKILL.md", "", "rules/d.mdc", ""), "removed: agent b\nchanged: command a\nadded: skill c\n"},
-		"a skill's lost file": {and(skill("", ""), "skills/a/b.md", ""), skill("", ""), "changed: skill a"},
-		"an inline command":   {native(`"commands": {"a": {"content": "A"}}`), native(`"commands": {"a": {"content": "B"}}`), "changed: command a"},
+		"a version":              {native(`"commands": {"a": {"content": "A"}}`), native(`"version": "2", "commands": {"a": {"content": "A"}}`), ""},
+		"a timeout":              {server(`{"command": "x"}`), server(`{"command": "x", "timeout": 1}`), ""},
+		"a hook's variable":      {hooks(`{"command": "x", "env": {"A": "1"}}`), hooks(`{"command": "x", "env": {"A": "2"}}`), "changed: hook Stop runs x (sets A): a variable"},
+		"swapped variables":      {with(".mcp.json", `{"s": {"command": "x", "envFile": "a"}, "t": {"command": "x", "envFile": "b"}}`), with(".mcp.json", `{"s": {"command": "x", "envFile": "b"}, "t": {"command": "x", "envFile": "b"}}`), "changed: mcp-server s runs x"},
+		"an option's default":    {option("1"), option("2"), "changed: mcp-server s runs x"},
+		"a script":               {and(script, "lib/a.sh", "1"), and(script, "lib/a.sh", "2"), "lib/a.sh has new content"},
+		"a file in a flag":       {and(server(`{"command": "x", "args": ["--with=${PLUGIN_ROOT}/a"]}`), "a", "1"), and(server(`{"command": "x", "args": ["--with=${PLUGIN_ROOT}/a"]}`), "a", "2"), "a has new content"},
+		"a skill's script":       {and(skill("", "!`${CLAUDE_SKILL_DIR}/b`"), "skills/a/b", "1"), and(skill("", "!`${CLAUDE_SKILL_DIR}/b`"), "skills/a/b", "2"), "changed: skill a\nchanged: inline-shell a"},
+		"a folder":               {and(server(`{"command": "uv", "args": ["--directory", "${PLUGIN_ROOT}/srv"]}`), "srv/a", "1"), and(server(`{"command": "uv", "args": ["--directory", "${PLUGIN_ROOT}/srv"]}`), "srv/b", "1"), "srv/b is new"},
+		"a variable's folder":    {and(server(`{"command": "x", "env": {"P": "a:${PLUGIN_ROOT}/lib"}}`), "lib/a", ""), server(`{"command": "x", "env": {"P": "a:${PLUGIN_ROOT}/lib"}}`), "lib/a is gone"},
+		"a tool's own folder":    {and(server(`{"command": "bun", "args": ["--cwd", "${PLUGIN_ROOT}"]}`), "package.json", "1"), and(server(`{"command": "bun", "args": ["--cwd", "${PLUGIN_ROOT}"]}`), "package.json", "2"), "package.json has new content"},
+		"the root itself":        {server(`{"command": "x", "args": ["${PLUGIN_ROOT}"]}`), and(server(`{"command": "x", "args": ["${PLUGIN_ROOT}"]}`), "a", ""), ""},
+		"the project's folder":   {hooks(`{"command": "lint docs"}`), and(hooks(`{"command": "lint docs"}`), "docs/a", ""), ""},
+		"a hook for every skill": {skill(stopHookYAML, ""), and(skill(stopHookYAML, ""), "hooks/hooks.json", stopHook), "it is now declared in hooks/hooks.json"},
+		"hooks turned on":        {with("hooks.json", `{"disableAllHooks": true, "hooks": `+stopHook+`}`), with("hooks.json", `{"hooks": `+stopHook+`}`), "changed: hook Stop"},
+		"a program":              {with("bin/a", "1"), with("bin/a", "2"), "bin/a has new content"},
+		"what is not JSON":       {with(".mcp.json", "{1"), with(".mcp.json", "{1 "), ".mcp.json has new content"},
+		"an unknown field":       {native(`"a": 1`), native(`"a": 2`), "changed: not understood"},
+		"components":             {with("commands/a.md", "1", "agents/b.md", "", "rules/d.mdc", ""), with("commands/a.md", "2", "skills/c/SKILL.md", "", "rules/d.mdc", ""), "removed: agent b\nchanged: command a\nadded: skill c\n"},
+		"a skill's lost file":    {and(skill("", ""), "skills/a/b.md", ""), skill("", ""), "changed: skill a"},
+		"an inline command":      {native(`"commands": {"a": {"content": "A"}}`), native(`"commands": {"a": {"content": "B"}}`), "changed: command a"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := must.Get(plugin.Diff(view(c.before), view(c.after)))
@@ -340,6 +366,13 @@ func TestNoShapeHidesACommand(t *testing.T) {
 func TestEverySkillCanBeOpened(t *testing.T) {
 	p := open(t, files{"skills/a/SKILL.md": testplugin.Skill("a", ""), "skills/a/b/SKILL.md": "", "skills/set/c/SKILL.md": testplugin.Skill("c", "")})
 	if got := components(p); got != "skill:a skill:set/c" || len(must.Get(p.Skill("set/c")).Issues()) > 0 {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestARootSkillIsTheSameInAnyFolder(t *testing.T) {
+	content := files{"SKILL.md": "---\ndescription: A.\n---\n"}
+	if got := lines(plugin.DiffComponents(plugin.New(view(content).FS(), "/other"), view(content))); got != "" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -47,7 +47,7 @@ var (
 			"PreMcpToolCall", "PreToolUse", "SessionEnd", "SessionStart", "Stop", "SubagentStart", "SubagentStop",
 			"UserPromptSubmit",
 		},
-		handlers: []string{"", "command", "http", "prompt"},
+		handlers: []string{"command", "http", "prompt"},
 	}
 
 	cursorEvents = []string{

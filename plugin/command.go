@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/plugship/plugship/internal/lazy"
@@ -11,6 +12,7 @@ import (
 type fileUse struct {
 	path      string // from the plugin's root
 	isProgram bool
+	isWhole   bool // whether a path of "." means every file, and not just the place where the plugin lies
 	certainty certainty
 }
 
@@ -18,11 +20,13 @@ type fileUse struct {
 type certainty int
 
 const (
-	perhaps      certainty = iota // it does if there is such a file
-	surely                        // it starts at the plugin's root, so the file has to ship
-	byMistake                     // it is looked for in the user's project, even if the plugin has such a file
-	inTheProject = ""             // the working folder of a command that does not start in the plugin
+	perhaps   certainty = iota // it does if there is such a file
+	surely                     // it starts at the plugin's root, so the file has to ship
+	byMistake                  // it is looked for in the user's project, even if the plugin has such a file
 )
+
+// inTheProject is the working folder of a command that does not start in the plugin.
+const inTheProject = ""
 
 var (
 	// rootPlaceholder matches a leading ${PLUGIN_ROOT}, under any client's name for it and with or without braces.
@@ -75,6 +79,9 @@ func isRelative(word string) bool {
 	return word != "" && !strings.ContainsAny(word[:1], `/$~%-`)
 }
 
+// folderWords come before the folder in which a shell, uv, npm or Bun goes on. Those tools find their code there.
+var folderWords = []string{"cd", "--directory", "--project", "--cwd", "--prefix"}
+
 // filesNamed finds the files that a command names. Its program is looked for from programDir, and its
 // arguments from dir. Each is a folder of the plugin, or inTheProject.
 func filesNamed(words []string, programDir, dir string) (uses []fileUse) {
@@ -83,8 +90,11 @@ func filesNamed(words []string, programDir, dir string) (uses []fileUse) {
 		switch {
 		case isProgram:
 			uses = append(uses, fileNamed(word, programDir, true)...)
-		case words[i-1] == "cd":
+		case slices.Contains(folderWords, words[i-1]):
 			dir = changeFolder(dir, word)
+			if dir != inTheProject {
+				uses = append(uses, fileUse{path: dir, isWhole: words[i-1] != "cd"})
+			}
 		default:
 			uses = append(uses, fileNamed(word, dir, false)...)
 			uses = append(uses, filesWithin(word)...)

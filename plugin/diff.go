@@ -97,17 +97,17 @@ func diffFile(before, after *Plugin, file string) FileChange {
 
 // modeChange describes a change of the executable bit, which is the only part of a mode that ships.
 func modeChange(before, after fs.FileMode) string {
-	wasExecutable := before&0o100 != 0
-	isExecutable := after&0o100 != 0
 	switch {
-	case isExecutable == wasExecutable:
+	case isExecutable(before) == isExecutable(after):
 		return ""
-	case isExecutable:
+	case isExecutable(after):
 		return "now executable"
 	default:
 		return "no longer executable"
 	}
 }
+
+func isExecutable(mode fs.FileMode) bool { return mode&0o100 != 0 }
 
 // A larger file gets no patch, which bounds the memory that a diff takes.
 const patchSizeLimit = text.MaxDocument

@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"crypto/sha256"
 	"io/fs"
 	"path"
 	"slices"
@@ -35,7 +36,7 @@ func (c ComponentChange) String() string { return text.Line(string(c.Change) + "
 // A comparison is of the surveys of two plugins. It reads each file once, however many things name it.
 type comparison struct {
 	before, after *survey
-	differs       map[string]bool
+	changes       map[string]string // what changeUnder has said of each path
 }
 
 func compare(before, after func() (*survey, error)) (*comparison, error) {
@@ -47,26 +48,48 @@ func compare(before, after func() (*survey, error)) (*comparison, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &comparison{before: old, after: current, differs: map[string]bool{}}, nil
+	return &comparison{before: old, after: current, changes: map[string]string{}}, nil
 }
 
-// fileDiffers compares content and the executable bit. A file that neither plugin has is the same in both.
-func (c *comparison) fileDiffers(file string) bool {
-	if !c.before.isFile(file) || !c.after.isFile(file) {
-		return c.before.isFile(file) != c.after.isFile(file)
+// changeUnder says how a file, or the first file in a folder that differs, has changed. It is empty if none has.
+func (c *comparison) changeUnder(name string) string {
+	change, isKnown := c.changes[name]
+	if isKnown {
+		return change
 	}
-	differs, isKnown := c.differs[file]
-	if !isKnown {
-		before, after := c.before.plugin, c.after.plugin
-		differs = isExecutable(before.fsys, file) != isExecutable(after.fsys, file) || !sameContent(before, after, file)
-		c.differs[file] = differs
+	for _, file := range slices.Concat(c.after.under(name), c.before.under(name)) {
+		switch {
+		case file == name:
+			change = c.changeOf(file)
+		case IsManifest(file):
+			// Every release edits its manifest, and what that declares is compared by itself.
+		default:
+			change = c.changeUnder(file)
+		}
+		if change != "" {
+			break
+		}
 	}
-	return differs
+	c.changes[name] = change
+	return change
 }
 
-func isExecutable(fsys fs.FS, file string) bool {
-	info, err := fs.Stat(fsys, file)
-	return err == nil && info.Mode()&0o100 != 0
+func (c *comparison) changeOf(file string) string {
+	before, after := c.before.plugin, c.after.plugin
+	oldInfo, oldErr := fs.Stat(before.fsys, file)
+	newInfo, newErr := fs.Stat(after.fsys, file)
+	switch {
+	case oldErr != nil || oldInfo.IsDir():
+		return file + " is new"
+	case newErr != nil || newInfo.IsDir():
+		return file + " is gone"
+	case oldInfo.Size() != newInfo.Size() || !sameContent(before, after, file):
+		return file + " has new content"
+	}
+	if mode := modeChange(oldInfo.Mode(), newInfo.Mode()); mode != "" {
+		return file + " is " + mode
+	}
+	return ""
 }
 
 // DiffActivities compares only what two plugins run or connect to.
@@ -75,8 +98,8 @@ func DiffActivities(before, after *Plugin) ([]ActivityChange, error) {
 	if err != nil {
 		return nil, err
 	}
-	old := declarationsByDescription(c.before.activities)
-	current := declarationsByDescription(c.after.activities)
+	old := byDescription(c.before.activities)
+	current := byDescription(c.after.activities)
 	changes := []ActivityChange{}
 	for _, a := range c.before.activities {
 		if current[a.String()] == nil {
@@ -84,41 +107,58 @@ func DiffActivities(before, after *Plugin) ([]ActivityChange, error) {
 		}
 	}
 	for _, a := range c.after.activities {
-		declarations := old[a.String()]
+		alike := old[a.String()]
+		same, isSame := alike[a.declaration.sum]
 		switch {
-		case declarations == nil:
+		case alike == nil:
 			changes = append(changes, ActivityChange{Activity: a, Change: Added})
-		case !declarations[a.declaration]:
+		case !isSame:
 			const note = "a variable, header, query or other setting has a new value"
 			changes = append(changes, ActivityChange{Activity: a, Change: Changed, Note: note})
 		default:
-			changes = append(changes, c.changesBehind(a)...)
+			for _, note := range c.changesBehind(same, a) {
+				changes = append(changes, ActivityChange{Activity: a, Change: Changed, Note: note})
+			}
 		}
 	}
 	return unique(changes, ActivityChange.String), nil
 }
 
-// declarationsByDescription keeps apart the activities that read alike and differ in what is not shown.
-func declarationsByDescription(activities []Activity) map[string]map[string]bool {
-	index := map[string]map[string]bool{}
+// byDescription keeps apart, by their declarations, the activities that read alike and differ in what is not shown.
+func byDescription(activities []Activity) map[string]map[[sha256.Size]byte]Activity {
+	index := map[string]map[[sha256.Size]byte]Activity{}
 	for _, a := range activities {
 		description := a.String()
 		if index[description] == nil {
-			index[description] = map[string]bool{}
+			index[description] = map[[sha256.Size]byte]Activity{}
 		}
-		index[description][a.declaration] = true
+		index[description][a.declaration.sum] = a
 	}
 	return index
 }
 
-// changesBehind finds that the same command does something else, because a file that it names has changed.
-func (c *comparison) changesBehind(a Activity) (changes []ActivityChange) {
-	for _, use := range a.uses {
-		if c.fileDiffers(use.path) {
-			changes = append(changes, ActivityChange{Activity: a, Change: Changed, Note: use.path + " has new content"})
+// changesBehind says how the same declaration has come to do something else: it stands
+// in another file, and so holds for other clients or at other times, or a file that it names has changed.
+func (c *comparison) changesBehind(old, a Activity) (notes []string) {
+	oldFiles := slices.Sorted(slices.Values(old.files))
+	for _, file := range a.files {
+		if _, wasThere := slices.BinarySearch(oldFiles, file); !wasThere {
+			notes = append(notes, "it is now declared in "+file)
+			break
 		}
 	}
-	return changes
+	for _, use := range a.uses {
+		// A hook's relative path is the project's, so a folder of that name in the plugin says nothing.
+		isProjects := use.certainty == byMistake && !c.after.isFile(use.path)
+		if isProjects || (use.path == "." && !use.isWhole) {
+			continue
+		}
+		if change := c.changeUnder(use.path); change != "" {
+			notes = append(notes, change)
+			break
+		}
+	}
+	return notes
 }
 
 // DiffComponents compares the skills, commands, agents and other instructions of two plugins.
@@ -140,7 +180,7 @@ func DiffComponents(before, after *Plugin) ([]ComponentChange, error) {
 		switch {
 		case old[name] == nil:
 			changes = append(changes, ComponentChange{Component: is[0], Change: Added})
-		case !slices.Equal(old[name], is) || slices.ContainsFunc(is, c.componentDiffers):
+		case !slices.EqualFunc(old[name], is, sameFile) || slices.ContainsFunc(is, c.componentDiffers):
 			changes = append(changes, ComponentChange{Component: is[0], Change: Changed})
 		}
 	}
@@ -148,24 +188,30 @@ func DiffComponents(before, after *Plugin) ([]ComponentChange, error) {
 	return changes, nil
 }
 
+func sameFile(a, b Component) bool { return a.File == b.File }
+
 // byKindAndName groups the files that give one component to different clients.
 func byKindAndName(components []Component) map[string][]Component {
 	index := map[string][]Component{}
 	for _, c := range components {
+		key := c.kindAndName()
+		// A skill that is the whole plugin may have only the name of the folder that it lies in.
+		if c.File == skillFile {
+			key = skillFile
+		}
 		if !c.isDeclared() {
-			index[c.kindAndName()] = append(index[c.kindAndName()], c)
+			index[key] = append(index[key], c)
 		}
 	}
 	return index
 }
 
 func (c *comparison) componentDiffers(component Component) bool {
-	if content, isInline := c.after.inline[component]; isInline {
-		return content != c.before.inline[component]
+	if texts := c.after.inline[component]; texts != nil {
+		return !slices.Equal(texts, c.before.inline[component])
 	}
-	if component.Kind != KindSkill {
-		return c.fileDiffers(component.File)
+	if component.Kind == KindSkill {
+		return c.changeUnder(path.Dir(component.File)) != ""
 	}
-	dir := path.Dir(component.File)
-	return slices.ContainsFunc(slices.Concat(c.after.under(dir), c.before.under(dir)), c.fileDiffers)
+	return c.changeUnder(component.File) != ""
 }

@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -24,20 +25,39 @@ func (p *Plugin) NeededPaths() ([]string, error) {
 			needed = append(needed, path.Dir(c.File))
 		}
 	}
+	uses := slices.Clone(s.mentioned)
 	for _, a := range s.activities {
-		for _, use := range a.uses {
-			top, _, _ := strings.Cut(use.path, "/")
-			if use.certainty != byMistake && s.isFile(use.path) {
-				needed = append(needed, top)
-			}
-			if slices.Contains(nodeExtensions, path.Ext(use.path)) {
-				needed = append(needed, "package.json", "node_modules")
-			}
-		}
+		uses = append(uses, a.uses...)
+	}
+	for _, use := range unique(uses, func(use fileUse) string { return fmt.Sprint(use) }) {
+		needed = append(needed, s.neededFor(use)...)
 	}
 	slices.Sort(needed)
 	isAbsent := func(name string) bool { return len(s.under(name)) == 0 }
 	return slices.DeleteFunc(slices.Compact(needed), isAbsent), nil
+}
+
+func (s *survey) neededFor(use fileUse) []string {
+	isOnlyThePlace := use.path == "." && !use.isWhole
+	if use.certainty == byMistake || isOnlyThePlace || len(s.under(use.path)) == 0 {
+		return nil
+	}
+	top, _, isNested := strings.Cut(use.path, "/")
+	needed := []string{top}
+	extension := path.Ext(use.path)
+	if slices.Contains(nodeExtensions, extension) {
+		needed = append(needed, "package.json", "node_modules")
+	}
+	if isNested || !slices.Contains(scriptExtensions, extension) {
+		return needed
+	}
+	// A script at the root may load any other of its language.
+	for _, file := range s.files {
+		if path.Ext(file) == extension {
+			needed = append(needed, file)
+		}
+	}
+	return needed
 }
 
 // Programs lists the files that a client starts by their path, which have to be executable.

@@ -28,6 +28,7 @@ var (
 
 // A place is one sort of thing that clients load from a plugin.
 type place struct {
+	name     string
 	keys     []string // the members of a manifest that give more paths, or hold the thing itself
 	usual    []string // what is loaded unasked, at the root and in each client's namespace folder
 	onlyWith string   // the manifest without which no client looks at the usual paths
@@ -40,11 +41,13 @@ type place struct {
 func places() []place {
 	return []place{
 		{
+			name:  "skills",
 			keys:  []string{"skills"},
 			usual: []string{"skills", skillFile},
 			read:  (*survey).readSkills,
 		},
 		{
+			name:     "commands",
 			keys:     []string{"commands"},
 			usual:    []string{"commands"},
 			isNeeded: true,
@@ -52,11 +55,13 @@ func places() []place {
 			inline:   (*survey).readInlineCommands,
 		},
 		{
+			name:  "agents",
 			keys:  []string{"agents"},
 			usual: []string{"agents"},
 			read:  (*survey).readAgents,
 		},
 		{
+			name:     "hooks",
 			keys:     []string{"hooks"},
 			usual:    []string{"hooks/hooks.json", "hooks.json"},
 			isNeeded: true,
@@ -64,89 +69,106 @@ func places() []place {
 			inline:   (*survey).readHooks,
 		},
 		{
+			name:   "servers",
 			keys:   []string{"mcpServers", "mcp_servers"},
 			usual:  []string{"mcp.json", ".mcp.json", ".github/mcp.json", ".vscode/mcp.json", "mcp_config.json"},
 			read:   (*survey).readServerFile,
 			inline: (*survey).readServers,
 		},
 		{
+			name:  "container",
 			usual: []string{".devcontainer/devcontainer.json"},
 			read:  (*survey).readDevContainer,
 		},
 		{
+			name:   "lsp",
 			keys:   []string{"lspServers"},
 			usual:  []string{".lsp.json", "lsp.json", ".github/lsp.json"},
 			read:   document((*survey).readLanguageServers),
 			inline: (*survey).readLanguageServers,
 		},
 		{
+			name:   "monitors",
 			keys:   []string{"monitors"},
 			usual:  []string{"monitors/monitors.json"},
 			read:   document((*survey).readMonitors),
 			inline: (*survey).readMonitors,
 		},
 		{
+			name:   "apps",
 			keys:   []string{"apps"},
 			usual:  []string{".app.json"},
 			read:   document((*survey).readApps),
 			inline: (*survey).readApps,
 		},
 		{
+			name:  "settings",
 			usual: []string{"settings.json"},
 			read:  document((*survey).readSettings),
 		},
 		{
+			name:  "workflows",
 			keys:  []string{"workflows"},
 			usual: []string{"workflows"},
 			read:  (*survey).readWorkflows,
 		},
 		{
+			name:   "extensions",
 			keys:   []string{"extensions"},
 			usual:  []string{"extensions"},
 			read:   (*survey).readExtensions,
 			inline: (*survey).readNamespaces,
 		},
 		{
+			name:  "programs",
 			usual: []string{"bin"},
 			read:  (*survey).readPrograms,
 		},
 		{
+			name:  "packages",
 			usual: []string{"package.json"},
 			read:  (*survey).readPackages,
 		},
 		{
+			name:     "policies",
 			usual:    []string{"policies"},
 			onlyWith: geminiManifest,
 			read:     (*survey).readPolicies,
 		},
 		{
+			name:     "state",
 			usual:    []string{".env", ".gemini-extension-install.json"},
 			onlyWith: geminiManifest,
 			read:     (*survey).readGeminiState,
 		},
 		{
+			name:     "context",
 			keys:     []string{"contextFileName"},
 			usual:    []string{"GEMINI.md"},
 			onlyWith: geminiManifest,
 			read:     passive(KindRule, ".md"),
 		},
 		{
+			name:  "rules",
 			keys:  []string{"rules"},
 			usual: []string{"rules"},
 			read:  passive(KindRule, ".md", ".mdc", ".markdown"),
 		},
 		{
+			name:  "styles",
 			keys:  []string{"outputStyles"},
 			usual: []string{"output-styles"},
 			read:  passive(KindOutputStyle, ".md"),
 		},
 		{
+			name:   "themes",
 			keys:   []string{"themes"},
 			usual:  []string{"themes"},
 			read:   passive(KindTheme, ".json"),
 			inline: func(*survey, value) {}, // Gemini CLI's themes are colours in the manifest.
 		},
 		{
+			name:  "automations",
 			keys:  []string{"automations"},
 			usual: []string{"automations"},
 			read:  passive(KindAutomation, ".automation.md"),
@@ -160,6 +182,9 @@ var descriptiveKeys = []string{
 	"engines", "evals", "excludeTools", "file_hashes", "homepage", "icon", "interface", "keywords", "license", "logo",
 	"metadata", "minClientVersions", "name", "onboardingSkill", "plan", "postInstallMessage", "privacyPolicyUrl",
 	"publisher", "repository", "supportUrl", "tags", "termsOfServiceUrl", "types", "version",
+
+	// No client reads these, which people bring from package.json and the like.
+	"authors", "bugs", "changelog", "contributors", "funding", "maintainers", "privacyPolicy", "readme",
 
 	// These belong to an entry of a marketplace.
 	"policy", "relevance", "source", "strict",

@@ -2,10 +2,10 @@ package plugin
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/plugship/plugship/internal/secret"
 )
@@ -20,10 +20,18 @@ type survey struct {
 	components []Component
 	activities []Activity
 	manifests  []string
-	used       map[string]bool      // the files that a client reads
-	visited    map[visit]bool       // so that a path which is named many times is read once
-	inline     map[Component]string // the text of each command that stands in a manifest
-	defaults   map[string]string    // of the options that a user may set, by placeholder
+	children   map[string]map[string][]string // see childrenOf
+	budget     int                            // what is left of maxSurveySize
+	globs      int                            // how many have been matched
+	used       map[string]bool                // the files that a client reads
+	visited    map[visit]bool                 // so that a path which is named many times is read once
+	inline     map[Component][]string         // the texts of each command that stands in a manifest
+	defaults   map[string][]option            // of the options that a user may set, by placeholder
+
+	// mentioned are the files that instructions name by a placeholder for the plugin's root.
+	mentioned []fileUse
+	// misspelt are the skills that load only where the disk ignores letter case.
+	misspelt []Component
 
 	malformed Findings // what is there and cannot be understood
 	missing   Findings // what a manifest names and the plugin lacks
@@ -49,8 +57,10 @@ func (p *Plugin) surveyFolder() (*survey, error) {
 		files:    files,
 		used:     map[string]bool{},
 		visited:  map[visit]bool{},
-		inline:   map[Component]string{},
-		defaults: map[string]string{},
+		budget:   maxSurveySize,
+		children: map[string]map[string][]string{},
+		inline:   map[Component][]string{},
+		defaults: map[string][]option{},
 	}
 	s.readUsualPlaces(".")
 	s.readManifests()
@@ -88,14 +98,61 @@ func (p *Plugin) surveyAll() (*survey, error) {
 	s.activities = slices.Clone(s.activities)
 	s.malformed = slices.Clone(s.malformed)
 	s.used = maps.Clone(s.used)
-	for _, c := range first.components {
-		s.readInstructions(c)
+	s.children = maps.Clone(s.children)
+	read := map[visit]bool{}
+	for _, c := range slices.Concat(first.components, first.misspelt) {
+		// A manifest can hold many commands, and any other file is read once, however many names it has.
+		once := visit{row: string(c.Kind), path: c.File}
+		if !read[once] || s.inline[c] != nil {
+			read[once] = true
+			s.readInstructions(c)
+		}
 	}
-	for i, a := range s.activities {
-		s.activities[i] = redacted(s.withDefaults(a))
-	}
-	s.activities = unique(s.activities, func(a Activity) string { return a.String() + a.declaration })
+	s.finish()
 	return &s, nil
+}
+
+// finish makes the activities fit to show, and lists once each that several files declare.
+func (s *survey) finish() {
+	type identity struct {
+		description string
+		sum         [sha256.Size]byte
+	}
+	position := map[identity]int{}
+	var finished []Activity
+	for _, a := range s.activities {
+		a = redacted(s.withDefaults(a))
+		id := identity{a.String(), a.declaration.sum}
+		at, isKnown := position[id]
+		if !isKnown {
+			at = len(finished)
+			position[id] = at
+			finished = append(finished, a)
+		}
+		finished[at].files = append(finished[at].files, a.File)
+	}
+	if s.budget < 0 {
+		tooMuch := Activity{Kind: NotUnderstood, File: ".", Detail: "declares more than can be listed"}
+		tooMuch.uses = []fileUse{{path: ".", isWhole: true}}
+		finished = append(finished, redacted(tooMuch))
+	}
+	s.activities = finished
+}
+
+// A long name or matcher can stand for many things, so a small plugin could make a huge survey.
+// This bounds its text, with a little more for each item.
+const (
+	maxSurveySize = 32 << 20
+	itemSize      = 256
+)
+
+// afford takes one item with that text from the budget, and reports whether there was enough.
+func (s *survey) afford(texts ...string) bool {
+	s.budget -= itemSize
+	for _, text := range texts {
+		s.budget -= len(text) + 1
+	}
+	return s.budget >= 0
 }
 
 func redacted(a Activity) Activity {
@@ -114,7 +171,7 @@ func (s *survey) readUsualPlaces(dir string) {
 			continue
 		}
 		for _, usual := range row.usual {
-			if name := path.Join(dir, usual); s.exists(name) {
+			for _, name := range s.spellings(path.Join(dir, usual)) {
 				s.visit(row, name)
 			}
 		}
@@ -122,7 +179,7 @@ func (s *survey) readUsualPlaces(dir string) {
 }
 
 func (s *survey) visit(row place, name string) {
-	v := visit{row: row.usual[0], path: name}
+	v := visit{row: row.name, path: name}
 	if s.visited[v] {
 		return
 	}
@@ -149,12 +206,20 @@ func (s *survey) load(file string) (value, bool) {
 	return doc, err == nil
 }
 
-func (s *survey) add(a Activity) { s.activities = append(s.activities, a) }
+func (s *survey) add(a Activity) {
+	if s.budget < 0 {
+		return
+	}
+	s.budget -= len(a.uses) + len(a.declaration.placeholders)
+	if s.afford(append([]string{a.Name, a.Matcher, a.Command, a.Cwd, a.Address, a.Detail}, a.Settings...)...) {
+		s.activities = append(s.activities, a)
+	}
+}
 
 // addAt adds an activity that one value declares.
 func (s *survey) addAt(v value, a Activity) {
 	a.File = v.file
-	a.declaration = v.fingerprint()
+	a.declaration = v.declaration()
 	s.add(a)
 }
 
@@ -167,8 +232,10 @@ func (s *survey) addCode(a Activity, file string) {
 }
 
 func (s *survey) addComponent(kind Kind, name, file string) {
-	s.components = append(s.components, Component{Kind: kind, Name: name, File: file})
-	s.used[file] = true
+	if s.afford(name) {
+		s.components = append(s.components, Component{Kind: kind, Name: name, File: file})
+		s.used[file] = true
+	}
 }
 
 // unknown records a value that may well be valid for some client, but whose meaning is not known here.
@@ -179,7 +246,9 @@ func (s *survey) unknown(v value, reason string) {
 // misshapen records a value that is in no form that a known client takes.
 func (s *survey) misshapen(v value, reason string) {
 	s.unknown(v, reason)
-	s.malformed = append(s.malformed, v.warning(ruleMalformed, reason, "correct it, or remove it"))
+	if s.budget >= 0 {
+		s.malformed = append(s.malformed, v.warning(ruleMalformed, reason, "correct it, or remove it"))
+	}
 }
 
 // unreadable records a whole file that cannot be parsed. A change to its content counts as a change to what runs.
@@ -188,8 +257,8 @@ func (s *survey) unreadable(file, reason string) {
 	s.malformed = append(s.malformed, value{file: file}.warning(ruleMalformed, reason, "correct it, or remove it"))
 }
 
-// isObject reports whether v is an object, and records it if not.
-func (s *survey) isObject(v value) bool {
+// requireObject reports whether v is an object, and records it if not.
+func (s *survey) requireObject(v value) bool {
 	if !v.isObject() {
 		s.misshapen(v, "is not an object")
 	}
@@ -210,52 +279,4 @@ func (s *survey) allowOnly(v value, known ...string) {
 // isComment knows the keys under which people put remarks in JSON, and the one that names its schema.
 func isComment(key string) bool {
 	return key == "$schema" || key == "$comment" || key == "_comment" || key == "//"
-}
-
-func (s *survey) isFile(name string) bool {
-	_, found := slices.BinarySearch(s.files, name)
-	return found
-}
-
-// exists also holds for a link that leaves the plugin, which a client may follow although plugship does not.
-func (s *survey) exists(name string) bool {
-	return len(s.under(name)) > 0 || s.plugin.isPresent(name)
-}
-
-// under gives the file of that name, or the files below the folder of that name.
-func (s *survey) under(name string) []string {
-	if name == "." {
-		return s.files
-	}
-	if s.isFile(name) {
-		return []string{name}
-	}
-	// "0" is the character after "/", so these two bound all that starts with the folder's name and a slash.
-	start, _ := slices.BinarySearch(s.files, name+"/")
-	end, _ := slices.BinarySearch(s.files, name+"0")
-	return s.files[start:end]
-}
-
-// named gives each file at a place that has one of the extensions, with its path from the place less the extension.
-// A file that is named outright counts whatever its extension.
-func (s *survey) named(place string, extensions ...string) (found []Component) {
-	for _, file := range s.under(place) {
-		name := strings.TrimPrefix(file, place+"/")
-		if file == place {
-			name = path.Base(file)
-		}
-		hasExtension := func(extension string) bool { return hasSuffixFold(name, extension) }
-		at := slices.IndexFunc(extensions, hasExtension)
-		if at >= 0 {
-			name = name[:len(name)-len(extensions[at])]
-		}
-		if at >= 0 || file == place {
-			found = append(found, Component{Name: name, File: file})
-		}
-	}
-	return found
-}
-
-func hasSuffixFold(s, suffix string) bool {
-	return len(s) >= len(suffix) && strings.EqualFold(s[len(s)-len(suffix):], suffix)
 }

@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"path"
 	"slices"
 	"strings"
 )
@@ -65,11 +66,11 @@ func namesAction(v value) bool {
 
 // readAction adds an activity for each thing that the action does. They take their kind and name from base.
 func (s *survey) readAction(base Activity, action value) {
-	if !s.isObject(action) {
+	if s.budget < 0 || !s.requireObject(action) {
 		return
 	}
 	base.File = action.file
-	base.declaration = action.fingerprint(labelFields...)
+	base.declaration = action.declaration(labelFields...)
 	base.Settings = s.settingsOf(action)
 
 	found := slices.Concat(s.commandsOf(base, action), s.addressesOf(base, action), signInOf(base, action))
@@ -79,12 +80,14 @@ func (s *survey) readAction(base Activity, action value) {
 	if tool := action.get("tool").text(); tool != "" {
 		found = append(found, base.doing("calls the tool "+tool+" of "+action.get("server").text()))
 	}
-	s.activities = append(s.activities, found...)
+	for _, a := range found {
+		s.add(a)
+	}
 
 	if len(found) == 0 {
 		s.misshapen(action, "has nothing to run or connect to")
 	}
-	if kind := action.get("type"); !slices.Contains(actionTypes, kind.text()) {
+	if kind := action.get("type"); !slices.Contains(actionTypes, strings.ToLower(kind.text())) {
 		s.unknown(kind, "is not a type that plugship knows")
 	}
 	s.allowOnly(action, actionFields...)
@@ -93,7 +96,7 @@ func (s *survey) readAction(base Activity, action value) {
 // settingsOf gives the names of an action's variables and headers.
 func (s *survey) settingsOf(action value) (names []string) {
 	for _, field := range settingsFields {
-		if settings := action.get(field); !settings.isAbsent() && s.isObject(settings) {
+		if settings := action.get(field); !settings.isAbsent() && s.requireObject(settings) {
 			names = append(names, settings.keys()...)
 		}
 	}
@@ -107,13 +110,15 @@ func (s *survey) commandsOf(base Activity, action value) (found []Activity) {
 		if strings.Join(command, "") == "" {
 			continue
 		}
-		a := base.running(strings.Join(slices.Concat(command, args), " "))
+		a := base.running(commandLine(slices.Concat(command, args)))
+		a.Cwd = action.get("cwd").text()
 		isProgram := base.Kind == RunsServer || action.has("args") || len(command) > 1
 		if !isProgram {
 			command = shellWords(command[0])
 		}
 		programDir, dir := s.workingFolders(base, action)
 		a.uses = filesNamed(slices.Concat(command, args), programDir, dir)
+		a.uses = append(a.uses, filesInSettings(action)...)
 		found = append(found, a)
 	}
 	for _, field := range helperFields {
@@ -122,6 +127,28 @@ func (s *survey) commandsOf(base Activity, action value) (found []Activity) {
 		}
 	}
 	return found
+}
+
+// commandLine quotes each argument whose ends would not be seen otherwise. The first word may be a line of shell.
+func commandLine(words []string) string {
+	var line strings.Builder
+	line.WriteString(words[0])
+	for _, word := range words[1:] {
+		if word == "" || strings.ContainsAny(word, " \t\n") {
+			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+		line.WriteString(" " + word)
+	}
+	return line.String()
+}
+
+// filesInSettings finds the files that a command is told of outside its arguments, as by PYTHONPATH.
+func filesInSettings(action value) []fileUse {
+	settings := []string{action.get("envFile").text(), action.get("cwd").text()}
+	for _, variable := range action.get("env").members() {
+		settings = append(settings, variable.text())
+	}
+	return filesWithin(strings.ReplaceAll(strings.Join(settings, " "), ":$", " $"))
 }
 
 // runningShell is the activity with a line of shell that starts in the user's project.
@@ -133,7 +160,9 @@ func (a Activity) runningShell(line string) Activity {
 // workingFolders says from where an action's program and its arguments are found.
 // Hooks run in the user's project, except those of Agent Plugins' own hooks.json.
 func (s *survey) workingFolders(base Activity, action value) (programDir, dir string) {
-	isServer := base.Kind == RunsServer || base.Kind == RunsLanguageServer
+	// The servers of an editor's settings, of frontmatter and of a bundle do not start in the plugin.
+	isEditors := strings.HasPrefix(action.file, ".vscode/") || strings.HasPrefix(action.file, ".devcontainer/")
+	isServer := base.isServer() && path.Ext(action.file) == ".json" && !isEditors
 	isPortableHook := action.file == "hooks.json" && s.plugin.isLaterAgentPlugin()
 	dir = inTheProject
 	if isServer || isPortableHook {
@@ -175,7 +204,7 @@ func signInOf(base Activity, action value) (found []Activity) {
 	for _, field := range []string{"oauth", "auth"} {
 		for key, member := range action.get(field).members() {
 			setting := member.text()
-			isCommand := strings.HasPrefix(setting, "!") && !strings.HasPrefix(setting, "!!")
+			isCommand := base.Kind == UsesRemoteAgent && strings.HasPrefix(setting, "!") && !strings.HasPrefix(setting, "!!")
 			isEndpoint := hasSuffixFold(key, "url") && !strings.HasPrefix(key, "callback")
 			switch {
 			case isCommand:

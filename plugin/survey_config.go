@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"iter"
@@ -15,9 +16,10 @@ import (
 // readHooks reads a hooks file, or the same thing in a manifest or in frontmatter. The "hooks" around the
 // events may be left out.
 func (s *survey) readHooks(doc value) {
-	if !s.isObject(doc) {
+	if !s.requireObject(doc) {
 		return
 	}
+	first := len(s.activities)
 	for key, member := range doc.members() {
 		isSetting := slices.Contains(hookFileSettings, key) && !member.isObject() && !holdsObject(member)
 		switch {
@@ -30,6 +32,21 @@ func (s *survey) readHooks(doc value) {
 			s.readEvent(key, member)
 		}
 	}
+	if switches := hookSwitches(doc); switches != "" {
+		for i := first; i < len(s.activities); i++ {
+			s.activities[i].declaration = s.activities[i].declaration.and(switches)
+		}
+	}
+}
+
+// hookSwitches stands for the settings that turn a file's hooks on or off. It is empty if there are none.
+func hookSwitches(doc value) (switches string) {
+	for _, key := range []string{"disableAllHooks", "enabled", "disabled"} {
+		if doc.has(key) {
+			switches += fmt.Sprintf("%s %x ", key, doc.get(key).declaration().sum)
+		}
+	}
+	return switches
 }
 
 // hookFileSettings may stand beside the events.
@@ -40,7 +57,7 @@ func holdsObject(list value) bool { return slices.ContainsFunc(list.items(), val
 // readEvent takes handlers by themselves, as Copilot and Cursor list them, and in groups with a matcher.
 func (s *survey) readEvent(event string, entries value) {
 	for _, entry := range entries.items() {
-		if !s.isObject(entry) {
+		if !s.requireObject(entry) {
 			continue
 		}
 		s.addComponent(KindHook, event, entry.file)
@@ -106,7 +123,7 @@ func (s *survey) readLanguageServers(doc value) {
 // serversIn gives the servers of a document, whether they stand under one of the wrappers, beside it, or both.
 func (s *survey) serversIn(doc value, wrappers ...string) iter.Seq2[string, value] {
 	return func(yield func(string, value) bool) {
-		if !s.isObject(doc) {
+		if !s.requireObject(doc) {
 			return
 		}
 		for key, member := range doc.members() {
@@ -129,7 +146,7 @@ func (s *survey) serversIn(doc value, wrappers ...string) iter.Seq2[string, valu
 
 // readDevContainer takes only the servers, since the rest of that file is not for an agent's client.
 func (s *survey) readDevContainer(file string) {
-	doc, _ := readValue(s.plugin.fsys, file)
+	doc, _ := s.load(file)
 	for name, server := range doc.get("customizations", "vscode", "mcp", "servers").members() {
 		s.readServer(name, server)
 	}
@@ -191,7 +208,7 @@ func (s *survey) readApps(doc value) {
 		s.allowOnly(doc, "apps")
 		doc = doc.get("apps")
 	}
-	if !s.isObject(doc) {
+	if !s.requireObject(doc) {
 		return
 	}
 	for name, app := range doc.members() {
@@ -209,13 +226,13 @@ func (s *survey) readApps(doc value) {
 func (s *survey) readSettings(settings value) {
 	if settings.isList() {
 		for _, question := range settings.items() {
-			if s.isObject(question) {
+			if s.requireObject(question) {
 				s.allowOnly(question, "name", "description", "envVar", "sensitive")
 			}
 		}
 		return
 	}
-	if !s.isObject(settings) {
+	if !s.requireObject(settings) {
 		return
 	}
 	for key, member := range settings.members() {

@@ -20,7 +20,7 @@ func passive(kind Kind, extensions ...string) func(*survey, string) {
 // readSkills finds the skills at any depth, as Codex and Copilot do. A nested one is named by its path.
 func (s *survey) readSkills(place string) {
 	for _, file := range s.under(place) {
-		if path.Base(file) != skillFile {
+		if !strings.EqualFold(path.Base(file), skillFile) {
 			continue
 		}
 		dir := path.Dir(file)
@@ -31,15 +31,22 @@ func (s *survey) readSkills(place string) {
 		if dir == "." {
 			name = s.plugin.rootSkillName()
 		}
-		// Only Codex looks inside a skill for more, and not in an Agent Plugin.
-		isSkill := func(folder string) bool {
-			return strings.HasPrefix(folder, place+"/") && s.isFile(folder+"/"+skillFile)
-		}
-		isInsideSkill := slices.ContainsFunc(foldersAbove(dir), isSkill)
-		if !isInsideSkill || !s.plugin.isAgentPlugin() {
+		switch {
+		case path.Base(file) != skillFile:
+			s.misspelt = append(s.misspelt, Component{Kind: KindSkill, Name: name, File: file})
+		case s.plugin.isAgentPlugin() && s.isInsideSkill(dir, place):
+			// Only Codex looks inside a skill for more, and not in an Agent Plugin.
+		default:
 			s.addComponent(KindSkill, name, file)
 		}
 	}
+}
+
+// isInsideSkill reports whether a folder between dir and place is a skill.
+func (s *survey) isInsideSkill(dir, place string) bool {
+	return slices.ContainsFunc(foldersAbove(dir), func(folder string) bool {
+		return strings.HasPrefix(folder, place+"/") && s.isFile(folder+"/"+skillFile)
+	})
 }
 
 func (s *survey) readCommands(place string) {
@@ -81,8 +88,11 @@ func (s *survey) readPrograms(dir string) {
 
 // readPackages finds the lock file from which Claude Code installs when it copies a plugin.
 func (s *survey) readPackages(packageFile string) {
+	if path.Dir(packageFile) != "." {
+		return
+	}
 	for _, lockFile := range []string{"bun.lock", "bun.lockb", "npm-shrinkwrap.json", "package-lock.json"} {
-		if packageFile != "package.json" || !s.isFile(lockFile) {
+		if !s.isFile(lockFile) {
 			continue
 		}
 		command := "npm ci --ignore-scripts"
@@ -94,7 +104,8 @@ func (s *survey) readPackages(packageFile string) {
 	}
 }
 
-// readPolicies reads Gemini CLI's rules. Only one that allows something lets more run.
+// readPolicies reads Gemini CLI's rules. Only one that allows something could let more run,
+// and today's versions drop those of an extension.
 func (s *survey) readPolicies(dir string) {
 	for _, c := range s.named(dir, ".toml") {
 		policy, _ := s.load(c.File)
@@ -102,7 +113,7 @@ func (s *survey) readPolicies(dir string) {
 		for _, rule := range policy.get("rule").items() {
 			if strings.EqualFold(rule.get("decision").text(), "allow") {
 				tools := strings.Join(rule.get("toolName").texts(), ", ")
-				s.addAt(rule, Activity{Kind: GrantsPermission, Name: c.Name, Detail: withoutAsking + tools})
+				s.addAt(rule, Activity{Kind: GrantsPermission, Name: c.Name, Detail: "asks to allow " + tools})
 			}
 		}
 	}
@@ -178,15 +189,13 @@ func (s *survey) readClientFolders() {
 
 func (s *survey) readUnknownFolder(namespace string) {
 	a := Activity{Kind: NotUnderstood, File: namespace, Detail: "belongs to a client that plugship does not know"}
-	for _, file := range s.under(namespace) {
-		a.uses = append(a.uses, fileUse{path: file, certainty: perhaps})
-	}
+	a.uses = []fileUse{{path: namespace}}
 	s.add(a)
 }
 
 var marketplaceFiles = []string{
 	".claude-plugin/marketplace.json", ".cursor-plugin/marketplace.json", ".github/plugin/marketplace.json",
-	".plugin/marketplace.json", ".agents/plugins/marketplace.json",
+	".plugin/marketplace.json", ".agents/plugins/marketplace.json", "marketplace.json",
 }
 
 // readOwnEntries reads the entries by which a folder lists itself in a marketplace, since they add to its manifest.

@@ -43,7 +43,6 @@ func (s *survey) readHeader(c Component, header value) {
 	for _, fields := range header.items() {
 		if fields.has("agent_card_url") || fields.has("agent_card_json") {
 			s.readAction(Activity{Kind: UsesRemoteAgent, Name: c.Name}, fields)
-			continue
 		}
 		for key, member := range fields.members() {
 			if !member.isAbsent() {
@@ -84,8 +83,8 @@ var plainHeaderFields = []string{
 	"name", "description", "metadata", "shell", "tools", "handoffs", "arguments", "hide-from-slash-command-tool",
 }
 
-var actionWord = lazy.Regexp(`(?i:hook|command|cmd|(?:^|[^e])script|exec|run|shell|bash|install|mcp|server|` +
-	`monitor|endpoint)|^on[-_A-Z]`)
+var actionWord = lazy.Regexp(`(?i:hook|command|cmd|(?:^|[-_]|pre|post)script|exec|run|shell|bash|install|mcp|` +
+	`server|monitor|endpoint)|Script|^on[-_A-Z]`)
 
 // suggestsAction reports an unknown field whose name, or that of a field below it, speaks of running something.
 // Authors add many fields of their own to frontmatter, so being unknown is not enough.

@@ -15,8 +15,10 @@ func (s *survey) readInstructions(c Component) {
 	if !hasInstructions {
 		return
 	}
-	if content, isInline := s.inline[c]; isInline {
+	for _, content := range s.inline[c] {
 		s.readMarkdown(c, content)
+	}
+	if s.inline[c] != nil {
 		return
 	}
 	if hasSuffixFold(c.File, ".toml") {
@@ -36,6 +38,7 @@ func (s *survey) readInstructions(c Component) {
 
 func (s *survey) readMarkdown(c Component, source string) {
 	s.readFrontmatter(c, source)
+	s.readMentions(source)
 	if c.Kind == KindAgent {
 		return
 	}
@@ -44,10 +47,24 @@ func (s *survey) readMarkdown(c Component, source string) {
 	}
 }
 
+var mention = lazy.Regexp(`PLUGIN_ROOT\}?"?/([\w./@+-]*\w)`)
+
+func (s *survey) readMentions(source string) {
+	// The plain search spares most texts the pattern.
+	if !strings.Contains(source, "PLUGIN_ROOT") {
+		return
+	}
+	for _, match := range mention().FindAllStringSubmatch(source, -1) {
+		if s.afford(match[1]) {
+			s.mentioned = append(s.mentioned, fileUse{path: path.Clean(match[1])})
+		}
+	}
+}
+
 func (s *survey) addInlineShell(c Component, command string) {
 	skillDir := "${PLUGIN_ROOT}/" + path.Dir(c.File)
 	fromSkill := strings.NewReplacer("${CLAUDE_SKILL_DIR}", skillDir, "$CLAUDE_SKILL_DIR", skillDir)
-	a := Activity{Kind: RunsInlineShell, Name: c.Name, File: c.File, declaration: command}
+	a := Activity{Kind: RunsInlineShell, Name: c.Name, File: c.File, declaration: declare(command)}
 	s.add(a.runningShell(fromSkill.Replace(command)).running(command))
 }
 
@@ -81,21 +98,24 @@ func inlineShell(source string) (commands []string) {
 // readInlineCommands reads the commands that Claude Code's manifest holds by name.
 func (s *survey) readInlineCommands(commands value) {
 	for name, command := range commands.members() {
-		if !s.isObject(command) {
+		if !s.requireObject(command) {
 			continue
 		}
 		s.allowOnly(command, "source", "content", "description", "argumentHint", "model", "allowedTools")
 		s.readGrant(name, command.get("allowedTools"))
+		// One file is the command of that name. A folder gives its commands their own names.
 		readSource := func(s *survey, source string) {
-			for _, c := range s.named(source, ".md") {
-				s.addComponent(KindCommand, name, c.File)
+			if s.isFile(source) {
+				s.addComponent(KindCommand, name, source)
+			} else {
+				s.visit(place{name: "commands", read: (*survey).readCommands}, source)
 			}
 		}
-		s.readMember(place{usual: []string{command.field}, read: readSource}, command.get("source"), ".")
+		s.readMember(place{name: command.field, read: readSource}, command.get("source"), ".")
 		if content := command.get("content"); !content.isAbsent() {
 			c := Component{Kind: KindCommand, Name: name, File: command.file}
-			s.components = append(s.components, c)
-			s.inline[c] = content.text()
+			s.addComponent(c.Kind, c.Name, c.File)
+			s.inline[c] = append(s.inline[c], content.text())
 		}
 	}
 }
@@ -144,7 +164,7 @@ func (s *survey) readSkillFolder(dir string) {
 		s.allowOnly(doc, "interface", "policy", "dependencies")
 		s.allowOnly(doc.get("dependencies"), "tools")
 		for _, tool := range doc.get("dependencies", "tools").items() {
-			if tool.get("type").text() == "mcp" && namesAction(tool) {
+			if namesAction(tool) {
 				s.readAction(Activity{Kind: RunsServer, Name: tool.get("value").text()}, tool)
 			}
 		}

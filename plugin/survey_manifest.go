@@ -9,17 +9,12 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-
-	"github.com/plugship/plugship/internal/lazy"
 )
 
 // readManifests reads every manifest that there is, since each client picks its own.
 func (s *survey) readManifests() {
 	for _, file := range s.files {
-		matches := func(glob string) bool { return doublestar.MatchUnvalidated(glob, file) }
-		// The test of the name's end spares nearly every file the slower globs.
-		mayBeManifest := strings.HasSuffix(file, "plugin.json") || strings.HasSuffix(file, "-extension.json")
-		if !mayBeManifest || (!IsManifest(file) && !slices.ContainsFunc(otherManifests, matches)) {
+		if !isAnyonesManifest(file) {
 			continue
 		}
 		s.manifests = append(s.manifests, file)
@@ -31,10 +26,20 @@ func (s *survey) readManifests() {
 	}
 }
 
+func isAnyonesManifest(file string) bool {
+	// This spares nearly every file the slower globs.
+	if !hasSuffixFold(file, "plugin.json") && !hasSuffixFold(file, "-extension.json") {
+		return false
+	}
+	file = strings.ToLower(file)
+	matches := func(glob string) bool { return doublestar.MatchUnvalidated(glob, file) }
+	return IsManifest(file) || slices.ContainsFunc(otherManifests, matches)
+}
+
 // readManifest reads a manifest, or an object that one client reads as a manifest. Its paths start
 // at the plugin's root, or at dir.
 func (s *survey) readManifest(manifest value, dir string) {
-	if !s.isObject(manifest) {
+	if !s.requireObject(manifest) {
 		return
 	}
 	isPortable := manifest.file == rootManifest && manifest.has("$schema")
@@ -60,7 +65,6 @@ func (s *survey) readMember(row place, member value, dir string) {
 		case item.isText():
 			s.readDeclared(row, item, dir)
 		case isPathSet(item):
-			s.allowOnly(item, "paths", "exclusive")
 			s.readMember(row, item.get("paths"), dir)
 		case item.isObject() && row.inline != nil:
 			row.inline(s, item)
@@ -70,9 +74,10 @@ func (s *survey) readMember(row place, member value, dir string) {
 	}
 }
 
-// isPathSet tells Copilot's {"paths": …} from a hook's event or a server that happens to be called paths.
+// isPathSet tells Copilot's {"paths": …} from events or servers that happen to have the names of its fields.
 func isPathSet(v value) bool {
-	return v.has("paths") && v.get("paths").holdsOnlyText()
+	isOtherField := func(key string) bool { return key != "paths" && (key != "exclusive" || !v.get(key).isBool()) }
+	return v.has("paths") && v.get("paths").holdsOnlyText() && !slices.ContainsFunc(v.keys(), isOtherField)
 }
 
 // readDeclared reads what a manifest names by a path, a glob or an address.
@@ -85,11 +90,15 @@ func (s *survey) readDeclared(row place, declared value, dir string) {
 	if !fs.ValidPath(name) {
 		s.misshapen(declared, "is a path that leaves the plugin")
 	}
-	found := slices.Concat(s.matching(name), s.matching(path.Join(dir, name)))
+	found := s.matching(declared, name)
+	if dir != "." {
+		found = append(found, s.matching(declared, path.Join(dir, name))...)
+	}
 	for _, match := range found {
 		s.visit(row, match)
 	}
-	if len(found) > 0 || isGlob(name) {
+	isThere := s.exists(name) || s.exists(path.Join(dir, name))
+	if isThere || isGlob(name) || !s.afford(name) {
 		return
 	}
 	message := fmt.Sprintf("%q is not in the plugin", declared.text())
@@ -117,19 +126,20 @@ func isGlob(name string) bool {
 	return strings.ContainsAny(name, "*?[{") && !strings.Contains(name, "${")
 }
 
-// Alternatives and repeated wildcards can take exponential time to match, so a glob may have only so many.
-const maxWildcards = 8
+// Each glob walks the plugin, and alternatives and repeated wildcards can take exponential time to match.
+const (
+	maxGlobs     = 32
+	maxWildcards = 8
+)
 
-// matching gives the path itself if it exists, and otherwise the files and folders that it matches as a glob.
-func (s *survey) matching(name string) []string {
-	if s.exists(name) {
-		return []string{name}
+// matching gives the path if it exists, and otherwise the files and folders that it matches as a glob.
+func (s *survey) matching(declared value, name string) []string {
+	if found := s.spellings(name); len(found) > 0 || !isGlob(name) {
+		return found
 	}
-	if !isGlob(name) {
-		return nil
-	}
-	if strings.Count(name, "*")+strings.Count(name, ",") > maxWildcards {
-		s.unknown(value{file: name}, "is a glob with too many wildcards")
+	s.globs++
+	if s.globs > maxGlobs || strings.Count(name, "*")+strings.Count(name, ",") > maxWildcards {
+		s.unknown(declared, "is one glob too many, or has too many wildcards")
 		return nil
 	}
 	matches, _ := doublestar.Glob(s.plugin.fsys, name, doublestar.WithNoFollow())
@@ -217,44 +227,10 @@ func (s *survey) readDependencies(dependencies value) {
 }
 
 func (s *survey) readBinaries(binaries value) {
-	if !s.isObject(binaries) {
+	if !s.requireObject(binaries) {
 		return
 	}
 	for name, binary := range binaries.members() {
 		s.addAt(binary, Activity{Kind: AddsProgram, Name: name, Detail: joinsPath, Downloads: "Claude Code"})
 	}
-}
-
-// readOptions remembers the defaults of what a user may set, since a command or an address can be made of them.
-func (s *survey) readOptions(options value, prefix string) {
-	for name, option := range options.members() {
-		if option.has("default") {
-			s.defaults[prefix+name] = strings.Join(option.get("default").texts(), ",")
-		}
-	}
-}
-
-var optionPlaceholder = lazy.Regexp(`\$\{([\w.]+)\}`)
-
-// withDefaults writes each option that has a default as a shell would: ${NAME:-DEFAULT}.
-func (s *survey) withDefaults(a Activity) Activity {
-	if len(s.defaults) == 0 {
-		return a
-	}
-	spellOut := func(text string) string {
-		// Each default is written once, so that a long one cannot be multiplied.
-		written := map[string]bool{}
-		return optionPlaceholder().ReplaceAllStringFunc(text, func(placeholder string) string {
-			name := placeholder[len("${") : len(placeholder)-len("}")]
-			fallback, hasDefault := s.defaults[name]
-			if !hasDefault || written[name] {
-				return placeholder
-			}
-			written[name] = true
-			return "${" + name + ":-" + fallback + "}"
-		})
-	}
-	a.declaration = spellOut(a.declaration)
-	a.Address = spellOut(a.Address)
-	return a.running(spellOut(a.Command))
 }

@@ -18,7 +18,12 @@ func (p *Plugin) Validate() (Findings, error) {
 	}
 	findings := Findings{}
 	for _, m := range manifests {
-		findings = append(findings, m.Issues...)
+		// Only one client is put off by a side manifest, unless that is all the plugin has.
+		if m == manifests[0] || IsMainManifest(m.File) {
+			findings = append(findings, m.Issues...)
+		} else {
+			findings = append(findings, m.Issues.asWarnings()...)
+		}
 	}
 	// A fatal fault in the manifest leaves nothing else to check.
 	if all, err := p.allParts(); err == nil {

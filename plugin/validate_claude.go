@@ -35,6 +35,7 @@ func (c *clientCheck) checkClaude() {
 	}
 	for _, servers := range inline(m.get("lspServers")) {
 		c.checkClaudeLanguageServers(servers, refusesPlugin)
+		c.checkClaudeLanguageServerFields(servers)
 	}
 
 	for _, monitor := range slices.Concat(inline(m.get("monitors")), inline(m.get("experimental", "monitors"))) {
@@ -136,9 +137,15 @@ var claudeLanguageServerFields = []string{
 func (c *clientCheck) checkClaudeLanguageServers(servers value, outcome string) {
 	for _, server := range servers.members() {
 		c.require(server, outcome, "command", "extensionToLanguage")
+	}
+}
+
+// checkClaudeLanguageServerFields is for the manifest. In a file of its own, an unknown field does no harm.
+func (c *clientCheck) checkClaudeLanguageServerFields(servers value) {
+	for _, server := range servers.members() {
 		for key, member := range server.members() {
-			if outcome == refusesPlugin && !slices.Contains(claudeLanguageServerFields, key) {
-				c.report(member, "is not a field of a language server", outcome, "remove it")
+			if !slices.Contains(claudeLanguageServerFields, key) {
+				c.report(member, "is not a field of a language server", refusesPlugin, "remove it")
 			}
 		}
 	}

@@ -192,13 +192,13 @@ var handlerFields = map[string][]string{
 
 func (c *clientCheck) checkHandler(handler value) {
 	kind := handler.get("type").text()
-	const outcome = "skips it, or more"
-	if !slices.Contains(c.handlers, kind) {
-		c.report(handler, fmt.Sprintf("has the type %q", kind), outcome, "use one of "+strings.Join(c.handlers, " "))
+	const outcome = "skips it, and may skip other hooks too"
+	// Copilot needs no type, and has several fields for a command, any of which will do.
+	if c.name == copilot.name && (kind == "" || kind == "command") {
 		return
 	}
-	// Copilot has several fields for a command, any of which will do.
-	if c.name == copilot.name {
+	if !slices.Contains(c.handlers, kind) {
+		c.report(handler, fmt.Sprintf("has the type %q", kind), outcome, "use one of "+strings.Join(c.handlers, ", "))
 		return
 	}
 	c.require(handler, outcome, handlerFields[kind]...)

@@ -34,16 +34,16 @@ func (a Activity) finding(level Level, rule, message, fix string) Findings {
 func (p *Plugin) checkUse(s *survey, a Activity, use fileUse) Findings {
 	switch {
 	case use.certainty == perhaps:
-		return nil
+		return p.checkLeftOut(s, a, use)
 	case use.certainty == byMistake:
 		return checkUseFromProject(s, a, use)
 	case use.isPattern():
 		return checkPattern(a, use)
 	case !s.exists(use.path):
-		// A skill still loads if its shell fails, and may only be giving an example.
-		level := Error
-		if a.Kind == RunsInlineShell {
-			level = Warning
+		// Other things may name a file that appears later, or may only be giving an example.
+		level := Warning
+		if a.Kind == RunsHook || a.isServer() {
+			level = Error
 		}
 		message := fmt.Sprintf("runs or reads %s, which is not shipped", use.path)
 		return a.finding(level, ruleDeclaredFile, message, notShippedFix)
@@ -51,10 +51,22 @@ func (p *Plugin) checkUse(s *survey, a Activity, use fileUse) Findings {
 	return p.checkScript(a, use)
 }
 
+// checkLeftOut finds a script that a server's bare word names, and that is on disk but does not ship.
+func (p *Plugin) checkLeftOut(s *survey, a Activity, use fileUse) Findings {
+	if !a.isServer() || !slices.Contains(scriptExtensions, path.Ext(use.path)) || s.isFile(use.path) {
+		return nil
+	}
+	// With no such file on disk, the word means something else, such as a package.
+	if !New(folder(p.Root), p.Root).isFile(use.path) {
+		return nil
+	}
+	return a.finding(Warning, ruleDeclaredFile, fmt.Sprintf("names %s, which is left out", use.path), notShippedFix)
+}
+
 // checkUseFromProject finds a hook that means its own script by a relative path. Any other such path is the project's.
 func checkUseFromProject(s *survey, a Activity, use fileUse) Findings {
 	isOwnScript := s.isFile(use.path) && (use.isProgram || slices.Contains(scriptExtensions, path.Ext(use.path)))
-	if !isOwnScript {
+	if !isOwnScript || a.isServer() {
 		return nil
 	}
 	return a.finding(Warning, ruleRelativePath,
@@ -99,7 +111,7 @@ func lacksExecutableBit(fsys fs.FS, file string) bool {
 		return false
 	}
 	isOnWindowsDisk := runtime.GOOS == "windows" && info.Sys() != nil
-	return !isOnWindowsDisk && info.Mode()&0o111 == 0
+	return !isOnWindowsDisk && !isExecutable(info.Mode())
 }
 
 // isScriptWithCRLF reports whether a carriage return would break the file. A shell takes one
@@ -117,13 +129,14 @@ func (p *Plugin) isScriptWithCRLF(use fileUse) bool {
 // installsWithHook reports a hook by which a plugin gets its own packages. Claude Code's install from a
 // lock file does not count, since it skips a plugin that it loads in place, and no other client has one.
 func installsWithHook(a Activity) bool {
-	return a.Kind == RunsHook && (strings.HasSuffix(a.Downloads, " install") || strings.HasSuffix(a.Downloads, " ci"))
+	_, verb, _ := strings.Cut(a.Downloads, " ")
+	return a.Kind == RunsHook && slices.Contains([]string{"install", "i", "ci", "add"}, verb)
 }
 
 // checkPackages finds a script for Node.js whose packages do not ship, usually because git ignores node_modules.
 func (p *Plugin) checkPackages(s *survey, a Activity, use fileUse) Findings {
 	isOwnFile := use.certainty != byMistake && s.isFile(use.path)
-	isStartedAlone := a.Kind == RunsServer || a.Kind == RunsLanguageServer || a.Kind == RunsHook
+	isStartedAlone := a.isServer() || a.Kind == RunsHook
 	if !isOwnFile || !isStartedAlone || !slices.Contains(nodeExtensions, path.Ext(use.path)) {
 		return nil
 	}

@@ -50,6 +50,10 @@ func TestWhatWouldFailInAClient(t *testing.T) {
 		"absent, after cd":           {command("cd $CLAUDE_PLUGIN_ROOT; sh ./a.sh"), "error a.sh, which is not shipped"},
 		"absent in a skill's shell":  {skill("", "!`${CLAUDE_SKILL_DIR}/b`"), "warning skills/a/b, which is not shipped"},
 		"absent for Gemini":          {files{gemini: `{"name": "a", "mcpServers": {"s": {"command": "${extensionPath}${/}b"}}}`}, "error b, which is not shipped"},
+		"an editor's server":         {with(".vscode/mcp.json", `{"servers": {"s": {"command": "node", "args": ["./build/a.js", "b.js"]}}}`, "b.js", ""), ""},
+		"an agent's server":          {with("agents/a.md", "---\nmcp-servers: {s: {command: x, args: [./docs]}}\n---"), ""},
+		"a monitor's log":            {with("monitors/monitors.json", `[{"command": "tail ${CLAUDE_PLUGIN_ROOT}/a.log"}]`), "warning a.log, which is not shipped"},
+		"a faulty side manifest":     {with(".plugin/plugin.json", "{}", "bin/a", ""), "warning name: is missing"},
 		"a placeholder":              {server(`{"command": "./bin/${OS}/srv"}`), "warning no client gives that placeholder a value"},
 		"a placeholder's default":    {server(`{"command": "./bin/${OS:-linux}/srv"}`), ""},
 		"packages that are absent":   {node(), "warning the package @b/c does not ship"},
@@ -94,7 +98,11 @@ func TestWhatWouldFailInAClient(t *testing.T) {
 
 func TestInstalledPackagesThatDoNotShip(t *testing.T) {
 	dir := testplugin.Dir(t, plus(server(`{"command": "node", "args": ["a.js"]}`), "a.js", "", "node_modules/b/index.js", ""))
-	shipped := plugin.Select(must.Get(filepath.EvalSymlinks(dir)), []string{claudeManifest, ".mcp.json", "a.js"})
+	root := must.Get(filepath.EvalSymlinks(dir))
+	if got := lines(plugin.Select(root, []string{claudeManifest, ".mcp.json"}).Validate()); !strings.Contains(got, "names a.js, which is left out") {
+		t.Errorf("got %q", got)
+	}
+	shipped := plugin.Select(root, []string{claudeManifest, ".mcp.json", "a.js"})
 	if got := lines(shipped.Validate()); !strings.Contains(got, "the package b does not ship") {
 		t.Errorf("got %q", got)
 	}

@@ -88,7 +88,13 @@ func isStrictJSON(fsys fs.FS, file string) bool {
 	return err == nil && json.Valid(data)
 }
 
+// The TOML parser takes quadratic time in the number of keys and tables.
+const maxTOMLKeys = 10_000
+
 func parseTOML(source string) (any, error) {
+	if strings.Count(source, "=")+strings.Count(source, "[") > maxTOMLKeys {
+		return nil, errors.New("has too many keys to be read")
+	}
 	var data map[string]any
 	if err := toml.Unmarshal([]byte(source), &data); err != nil {
 		return nil, fmt.Errorf("is not TOML: %w", err)
@@ -190,17 +196,17 @@ func (v value) texts() []string {
 	return texts
 }
 
-// fingerprint differs whenever the value does, but for the members named in except.
-func (v value) fingerprint(except ...string) string {
-	members, isObject := v.data.(map[string]any)
-	if !isObject {
-		return fmt.Sprintf("%#v", v.data)
+// declaration stands for the value, but for the members named in except.
+func (v value) declaration(except ...string) declaration {
+	data := v.data
+	if members, isObject := data.(map[string]any); isObject {
+		members = maps.Clone(members)
+		for _, key := range except {
+			delete(members, key)
+		}
+		data = members
 	}
-	members = maps.Clone(members)
-	for _, key := range except {
-		delete(members, key)
-	}
-	return fmt.Sprintf("%#v", members)
+	return declare(fmt.Sprintf("%#v", data))
 }
 
 // warning is a finding about the value.

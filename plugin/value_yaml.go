@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/plugship/plugship/internal/lazy"
-	"github.com/plugship/plugship/internal/text"
 )
 
 // parseYAML takes what Claude Code does: a repeated key, tabs for indentation, and values that lack their quotes.
@@ -21,7 +21,7 @@ func parseYAML(source string) (any, error) {
 		_, cause := splitYAMLError(strictErr)
 		return nil, fmt.Errorf("is not YAML: %s", cause)
 	}
-	c := yamlConverter{budget: 4 * text.MaxDocument}
+	c := yamlConverter{budget: 32*len(source) + 4096}
 	data := c.convert(&document, 0)
 	if c.budget < 0 {
 		return nil, errors.New("is nested too deeply, or its aliases repeat too much")
@@ -96,9 +96,11 @@ func (c *yamlConverter) convertMapping(node *yaml.Node, depth int) map[string]an
 		key := fmt.Sprint(c.convert(node.Content[i], depth+1))
 		own[key] = c.convert(node.Content[i+1], depth+1)
 	}
-	merged, isObject := own["<<"].(map[string]any)
-	if !isObject {
-		return own
+	merged := map[string]any{}
+	// Of several mappings that are brought in, the first wins.
+	for _, item := range slices.Backward(value{data: own["<<"]}.items()) {
+		members, _ := item.data.(map[string]any)
+		maps.Copy(merged, members)
 	}
 	delete(own, "<<")
 	maps.Copy(merged, own)
