@@ -118,17 +118,24 @@ func settleLineEnds(file *File, n *node, attrs attributes) error {
 	// The settings of the checkout may be gone, as in a container, so sameness counts whatever they say now.
 	isUnedited := onDisk.hasSameLines(blob)
 	blobHasCRLF := blob.crlf > 0 && (attrs.isText() || !blob.looksBinary())
-	switch {
-	case wantsCRLF && attrs.isText():
-		file.convert(endCRLF, onDisk)
-	case blobHasCRLF && isUnedited && onDisk.crlf > blob.crlf:
+	isAlwaysCRLF := wantsCRLF && attrs.isText()
+	if blobHasCRLF && !isAlwaysCRLF {
 		// The checkout made mixed line ends alike, and only the blob says which were which.
-		return file.takeFromBlob(n)
-	case blobHasCRLF && onDisk.crlf > 0 && (isUnedited || !attrs.isText()):
+		gainedCRs := isUnedited && onDisk.crlf > blob.crlf
+		if gainedCRs {
+			return file.takeFromBlob(n)
+		}
 		// What was committed with CRLF keeps it.
-	case wantsCRLF:
+		keepsCRLF := onDisk.crlf > 0 && (isUnedited || !attrs.isText())
+		if keepsCRLF {
+			return nil
+		}
+	}
+	if wantsCRLF {
 		file.convert(endCRLF, onDisk)
-	case isUnedited || mayBeText(n.repo, attrs):
+		return nil
+	}
+	if isUnedited || mayBeText(n.repo, attrs) {
 		file.convert(endLF, onDisk)
 	}
 	return nil

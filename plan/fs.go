@@ -5,7 +5,6 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 	"time"
 )
@@ -13,29 +12,14 @@ import (
 // shippedFS is files, sorted by target, as they would be once unpacked: with the bytes and modes that ship.
 type shippedFS []File
 
-func (s shippedFS) search(name string) (int, bool) {
-	return slices.BinarySearchFunc(s, name, func(f File, name string) int { return strings.Compare(f.Target, name) })
-}
-
-// under gives the files below a folder.
-func (s shippedFS) under(dir string) shippedFS {
-	if dir == "." {
-		return s
-	}
-	first, _ := s.search(dir + "/")
-	// The digit zero is the byte after the slash.
-	end, _ := s.search(dir + "0")
-	return s[first:end]
-}
-
 func (s shippedFS) find(op, name string) (shippedInfo, error) {
 	if !fs.ValidPath(name) {
 		return shippedInfo{}, &fs.PathError{Op: op, Path: name, Err: fs.ErrNotExist}
 	}
-	if at, isFile := s.search(name); isFile {
+	if at, isFile := search(s, name); isFile {
 		return shippedInfo{path: name, file: &s[at]}, nil
 	}
-	if name != "." && len(s.under(name)) == 0 {
+	if name != "." && len(under(s, name)) == 0 {
 		return shippedInfo{}, &fs.PathError{Op: op, Path: name, Err: fs.ErrNotExist}
 	}
 	return shippedInfo{path: name}, nil
@@ -62,11 +46,11 @@ func (s shippedFS) Open(name string) (fs.File, error) {
 
 func (s shippedFS) entries(dir string) []fs.DirEntry {
 	var entries []fs.DirEntry
-	for rest := s.under(dir); len(rest) > 0; {
+	for rest := under(s, dir); len(rest) > 0; {
 		name, _, isFolder := strings.Cut(strings.TrimPrefix(rest[0].Target, dir+"/"), "/")
 		info := shippedInfo{path: path.Join(dir, name)}
 		if isFolder {
-			rest = rest[len(rest.under(info.path)):]
+			rest = rest[len(under(rest, info.path)):]
 		} else {
 			info.file = &rest[0]
 			rest = rest[1:]

@@ -51,37 +51,19 @@ func readIndex(top string) (index, error) {
 	return entries, nil
 }
 
-// search gives the position of the first entry that does not sort before name.
-func (x index) search(name string) (int, bool) {
-	return slices.BinarySearchFunc(x, name, func(e indexEntry, name string) int {
-		return strings.Compare(e.path, name)
-	})
-}
-
 // find gives nil for a folder, and for what is not tracked.
 func (x index) find(name string) *indexEntry {
-	at, found := x.search(name)
+	at, found := search(x, name)
 	if !found {
 		return nil
 	}
 	return &x[at]
 }
 
-// under gives the entries below a folder.
-func (x index) under(dir string) index {
-	if dir == "." {
-		return x
-	}
-	first, _ := x.search(dir + "/")
-	// The digit zero is the byte after the slash.
-	end, _ := x.search(dir + "0")
-	return x[first:end]
-}
-
 // names lists the tracked files and folders that are directly in a folder, sorted.
 func (x index) names(dir string) []string {
 	var names []string
-	for _, entry := range x.under(dir) {
+	for _, entry := range under(x, dir) {
 		name, _, _ := strings.Cut(strings.TrimPrefix(entry.path, dir+"/"), "/")
 		names = append(names, name)
 	}

@@ -19,7 +19,7 @@ func guessModes(p *Plan, unknown []string) error {
 	// A folder that is no plugin has no programs, and is refused later with its cause.
 	programs, _ := plugin.New(shippedFS(p.Files), p.Root).Programs()
 	for _, target := range unknown {
-		at, _ := shippedFS(p.Files).search(target)
+		at, _ := search(p.Files, target)
 		f := &p.Files[at]
 		start, err := readStart(f.Source, int64(len("#!")))
 		if err != nil {

@@ -219,7 +219,7 @@ func (n *node) load(l listed) (*node, error) {
 	if n.repo != nil {
 		child.inRepo = path.Join(n.inRepo, l.name)
 		child.entry = n.repo.index.find(child.inRepo)
-		child.tracked = child.entry != nil || len(n.repo.index.under(child.inRepo)) > 0
+		child.tracked = child.entry != nil || len(under(n.repo.index, child.inRepo)) > 0
 	}
 	var err error
 	child.info, err = os.Lstat(child.onDisk)

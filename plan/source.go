@@ -111,7 +111,7 @@ func findSource(dir string, opts Options, repos *repositories) (*source, error) 
 	src.minimal = opts.Minimal || src.isPython || src.isStaged
 	// What a source distribution has staged is a finished plan, so all of it ships.
 	if src.isStaged {
-		src.choose(".")
+		src.minimum.add(".")
 		return src, nil
 	}
 	if src.minimal {
@@ -188,19 +188,19 @@ func isRegularFile(file string) bool {
 }
 
 func (s *source) chooseMinimum(p *plugin.Plugin) error {
-	s.choose("skills")
-	s.choose("mcp.json")
+	s.minimum.add("skills")
+	s.minimum.add("mcp.json")
 	m, err := p.Manifest()
 	// A broken manifest is chosen too, so that the plan reports its fault and not its absence.
 	if invalid, ok := errors.AsType[*plugin.ValidationError](err); ok {
-		s.choose(invalid.Findings[0].File)
+		s.minimum.add(invalid.Findings[0].File)
 		return nil
 	}
 	if err != nil {
 		return err
 	}
 	if m.File != "" {
-		s.choose(m.File)
+		s.minimum.add(m.File)
 	}
 	// Agent Plugins 1.0.0 has no other parts, and its minimum is the one that Python's packaging defines.
 	if m.SchemaVersion == "1.0.0" {
@@ -212,9 +212,6 @@ func (s *source) chooseMinimum(p *plugin.Plugin) error {
 	}
 	return err
 }
-
-// choose adds a file or folder to the minimum.
-func (s *source) choose(name string) { s.minimum.add(name) }
 
 // include chooses what a glob pattern matches. A pattern that matches nothing is an error.
 func (s *source) include(pattern string) error {

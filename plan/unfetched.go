@@ -27,7 +27,7 @@ func Unfetched(dir string) ([]string, error) {
 	inRepo, _ := filepath.Rel(top, root)
 	inRepo = filepath.ToSlash(inRepo)
 	var unfetched []string
-	for _, entry := range tracked.under(inRepo) {
+	for _, entry := range under(tracked, inRepo) {
 		if entry.mode != modeSubmodule {
 			continue
 		}

@@ -92,7 +92,7 @@ func (a *app) showValidation(report validation, dir, format string) {
 	for _, finding := range report.Findings {
 		switch {
 		case format == "github":
-			a.showAnnotation(report.Root, finding)
+			a.printAnnotation(annotation(report.Root, finding))
 		case report.Valid:
 			a.printf("%s", finding)
 		}
@@ -100,10 +100,6 @@ func (a *app) showValidation(report validation, dir, format string) {
 	if report.Valid {
 		a.printf("%s is valid, with %s", dir, text.Count(len(report.Findings), "warning"))
 	}
-}
-
-func (a *app) showAnnotation(root string, finding plugin.Finding) {
-	a.printAnnotation(annotation(root, finding))
 }
 
 func trustedFlag(cmd *cobra.Command, load *plugin.LoadOptions) {

@@ -82,7 +82,7 @@ func (a *app) showSurvey(report survey, drafts []plugship.Drafted, format string
 		dir := drafts[i].Dir
 		for _, finding := range one.Findings {
 			if format == "github" {
-				a.showAnnotation(one.Root, finding)
+				a.printAnnotation(annotation(one.Root, finding))
 				continue
 			}
 			finding.File = path.Join(filepath.ToSlash(dir), finding.File)
