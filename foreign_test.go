@@ -55,7 +55,7 @@ func TestOtherToolsArtifacts(t *testing.T) {
 			key, trusted := newKey(t)
 			_, err := client.Pull(t.Context(), ref, trusted)
 			wantError(t, err, plugship.ErrUntrusted, "no signature")
-			must.Get(client.Preview(t.Context(), ref, plugin.LoadOptions{}, plugship.PullOptions{})).Close()
+			must.Get(client.Preview(t.Context(), ref, plugin.LoadOptions{}, plan.Options{}, plugship.PullOptions{})).Close()
 			must.Get(client.Sign(t.Context(), ref, key))
 			must.Get(client.Mirror(t.Context(), []string{ref}, bundle, plugship.MirrorOptions{Signers: trusted.Signers}))
 

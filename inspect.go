@@ -7,6 +7,7 @@ import (
 	"github.com/plugship/plugship/internal/local"
 	"github.com/plugship/plugship/internal/release"
 	"github.com/plugship/plugship/internal/remote"
+	"github.com/plugship/plugship/plan"
 	"github.com/plugship/plugship/plugin"
 	"github.com/plugship/plugship/ref"
 )
@@ -45,9 +46,9 @@ type Preview = local.Preview
 // Preview gives what [Client.Open] does, except that a reference is resolved at its source, as a pull
 // would. Unless that release is in the cache, it is fetched into a temporary folder: a rule that
 // covers it is enforced, and without one it is not verified. A folder, named by its path or
-// by a link, has only the files that would ship from it.
+// by a link, has only the files that would ship from it with the options in files.
 func (c *Client) Preview(
-	ctx context.Context, query string, load plugin.LoadOptions, opts PullOptions,
+	ctx context.Context, query string, load plugin.LoadOptions, files plan.Options, opts PullOptions,
 ) (*Preview, error) {
 	q, err := ref.ParseQuery(query)
 	if err != nil {
@@ -55,14 +56,11 @@ func (c *Client) Preview(
 	}
 	if q.Kind != ref.ByPath {
 		return withJob(ctx, c, func(ctx context.Context, job *release.Job) (*Preview, error) {
-			return local.Look(ctx, job, q, opts)
+			return local.Look(ctx, job, q, files, opts)
 		})
 	}
-	found, err := local.AsShipped(c.Cache(), query, c.machine.Limits, load)
-	if err != nil {
-		return nil, err
-	}
-	return &Preview{Located: found}, nil
+	files.Limits = c.machine.Limits
+	return local.AsShipped(ctx, c.Cache(), query, files, load)
 }
 
 // A Carried release is one in a bundle or a layout. Nothing in it is verified.

@@ -90,7 +90,7 @@ var standIns = []standIn{
 		flaw: flaw{
 			rule:    "git-lfs",
 			message: "is a Git LFS pointer, and its content was not fetched",
-			fix:     "run git lfs pull, or give actions/checkout lfs: true",
+			fix:     "run git lfs pull in a clone, or give actions/checkout lfs: true",
 		},
 	},
 	{

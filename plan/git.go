@@ -3,15 +3,18 @@ package plan
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/plugship/plugship/internal/fault"
 )
@@ -20,15 +23,18 @@ import (
 //
 // A repository's settings can name programs, so only commands that run no filter and no hook may be
 // given here. That rules out status, diff and whatever else compares the working tree with the index.
-func gitCommand(top string, args ...string) *exec.Cmd {
+func gitCommand(ctx context.Context, top string, args ...string) *exec.Cmd {
 	overrides := []string{
 		// Any command that reads the index would run the monitor.
 		"-c", "core.fsmonitor=",
 		// A person's own attributes are no part of a commit.
 		"-c", "core.attributesFile=" + os.DevNull,
 	}
-	cmd := exec.Command("git", append(overrides, args...)...)
+	cmd := exec.CommandContext(ctx, "git", append(overrides, args...)...)
 	cmd.Dir = top
+	cmd.SysProcAttr = endsWithParent()
+	// A wrapper's children may hold the pipes open after it is killed.
+	cmd.WaitDelay = 3 * time.Second
 	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), redirectsGit),
 		// Git finds the repository by itself, because naming it would skip the check of its owner.
 		"GIT_CEILING_DIRECTORIES="+filepath.Dir(top),
@@ -51,19 +57,33 @@ func redirectsGit(variable string) bool {
 }
 
 // runGit gives the output of a command.
-func runGit(top string, args ...string) (string, error) {
-	cmd := gitCommand(top, args...)
+func runGit(ctx context.Context, top string, args ...string) (string, error) {
+	cmd := gitCommand(ctx, top, args...)
 	var complaint bytes.Buffer
 	cmd.Stderr = &complaint
 	out, err := cmd.Output()
 	if err != nil {
-		return "", gitFailure(top, err, complaint.String())
+		return "", gitFailure(ctx, top, err, complaint.String())
 	}
 	return string(out), nil
 }
 
+// refusePipe gives an error if a file that git would open is a named pipe, since git would wait there for ever.
+func refusePipe(file string) error {
+	info, err := os.Stat(file)
+	isPipe := err == nil && info.Mode()&fs.ModeNamedPipe != 0
+	if !isPipe {
+		return nil
+	}
+	problem := fmt.Errorf("%s is a named pipe, on which git would wait for ever", file)
+	return fault.Advise(problem, "remove it, or make it a file")
+}
+
 // gitFailure prefers git's own words, which usually hold the remedy.
-func gitFailure(top string, cause error, complaint string) error {
+func gitFailure(ctx context.Context, top string, cause error, complaint string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	if errors.Is(cause, exec.ErrNotFound) {
 		return fault.Advise(
 			fmt.Errorf("%s is a git checkout, and git, which says what it holds, is not on PATH", top),
@@ -83,6 +103,7 @@ func gitFailure(top string, cause error, complaint string) error {
 // Plans that are made at once share it. The lock is held from a question to the end of its answer, so
 // answers never mix. After a failure the process is gone, and every later question gets the same error.
 type gitBatch struct {
+	ctx  context.Context // ends the process
 	top  string
 	args []string
 
@@ -94,7 +115,9 @@ type gitBatch struct {
 	failure   error
 }
 
-func newGitBatch(top string, args ...string) *gitBatch { return &gitBatch{top: top, args: args} }
+func newGitBatch(ctx context.Context, top string, args ...string) *gitBatch {
+	return &gitBatch{ctx: ctx, top: top, args: args}
+}
 
 // ask sends the questions, and calls read, which must consume all of their answers.
 func (b *gitBatch) ask(questions string, read func(answers *bufio.Reader) error) error {
@@ -108,7 +131,7 @@ func (b *gitBatch) ask(questions string, read func(answers *bufio.Reader) error)
 	}
 	if err := b.exchange(questions, read); err != nil {
 		b.stop()
-		b.failure = gitFailure(b.top, err, b.complaint.String())
+		b.failure = gitFailure(b.ctx, b.top, err, b.complaint.String())
 	}
 	return b.failure
 }
@@ -132,7 +155,7 @@ func (b *gitBatch) exchange(questions string, read func(answers *bufio.Reader) e
 }
 
 func (b *gitBatch) start() error {
-	cmd := gitCommand(b.top, b.args...)
+	cmd := gitCommand(b.ctx, b.top, b.args...)
 	cmd.Stderr = &b.complaint
 	questions, err := cmd.StdinPipe()
 	if err != nil {
@@ -141,6 +164,11 @@ func (b *gitBatch) start() error {
 	answers, err := cmd.StdoutPipe()
 	if err != nil {
 		return err
+	}
+	cmd.Cancel = func() error {
+		// This frees whoever waits for an answer, even if a wrapper's child holds the pipe open.
+		_ = answers.Close()
+		return cmd.Process.Kill()
 	}
 	if err := cmd.Start(); err != nil {
 		return err

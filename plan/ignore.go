@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/portable"
 )
 
 // ignores holds the rules in force in each folder.
@@ -18,6 +20,9 @@ type ignores struct {
 	given   rules                  // from [Options].Ignore
 	outer   rules                  // git's, from outside the root
 	folders map[string]folderRules // by slash-separated path from the root
+
+	unmatched rules            // those of the given rules that no path has matched so far
+	flaws     map[string]*flaw // of the ignore files that other checkouts have otherwise, by path from the root
 }
 
 // folderRules are the rules in force in one folder, weakest first.
@@ -29,25 +34,29 @@ type folderRules struct {
 
 // loadIgnores reads the rules from outside root. Those inside it are read by [ignores.enter].
 func loadIgnores(root *node, repos *repositories, patterns []string) (*ignores, error) {
-	g := &ignores{root: root, repos: repos, folders: map[string]folderRules{}}
+	g := &ignores{root: root, repos: repos, folders: map[string]folderRules{}, flaws: map[string]*flaw{}}
 	for _, pattern := range patterns {
-		r, err := givenRule(pattern)
+		r, err := givenRule(pattern, root.onDisk)
 		if err != nil {
 			return nil, err
 		}
 		g.given = append(g.given, r)
 	}
+	g.unmatched = slices.Clone(g.given)
 	if root.repo != nil {
 		return g, nil
 	}
 	var err error
-	g.outer, err = outerRules(root.onDisk)
+	g.outer, err = outerRules(repos.ctx, root.onDisk)
 	return g, err
 }
 
 // givenRule refuses a pattern that could match nothing, since that would publish what was meant to stay out.
-func givenRule(pattern string) (rule, error) {
+func givenRule(pattern, root string) (rule, error) {
 	line := trimLine(filepath.ToSlash(pattern))
+	if fromRoot := asPathIn(root, line); fromRoot != "" {
+		line = fromRoot
+	}
 	// A shell completes a path with this prefix.
 	if rest, isPath := strings.CutPrefix(line, "./"); isPath {
 		line = "/" + rest
@@ -62,6 +71,40 @@ func givenRule(pattern string) (rule, error) {
 			"ignore pattern %q can match nothing; write it as a line of .plugshipignore, such as *.log", pattern)
 	}
 	return r, nil
+}
+
+// asPathIn gives the line of an ignore file for a pattern that is a path into root, absolute or from the
+// working folder. It is empty for any other, and for one that matches something as it is written.
+func asPathIn(root, pattern string) string {
+	written := parseRule(strings.TrimPrefix(pattern, "./"))
+	isName := !strings.Contains(strings.TrimSuffix(pattern, "/"), "/")
+	isFolderItself := path.Base(pattern) == "." || path.Base(pattern) == ".."
+	isMalformed := strings.Contains(pattern, "//") || strings.HasPrefix(pattern, "#")
+	if isName || isFolderItself || isMalformed || written.negated {
+		return ""
+	}
+	// The last name is not resolved, since it may be a link that is to be left out.
+	parent, err := portable.Resolve(filepath.FromSlash(path.Dir(path.Clean(pattern))))
+	if err != nil || !portable.Inside(root, parent) {
+		return ""
+	}
+	// A pattern that is not valid matches nothing here, and is refused later.
+	matches, _ := doublestar.Glob(os.DirFS(root), written.glob, doublestar.WithNoFollow())
+	if len(matches) > 0 {
+		return ""
+	}
+	// Rel cannot fail, since root holds parent.
+	relative, _ := filepath.Rel(root, parent)
+	line := path.Join("/", filepath.ToSlash(relative), path.Base(pattern))
+	if written.foldersOnly {
+		return line + "/"
+	}
+	return line
+}
+
+// see notes which of the given rules match a path that the walk has reached.
+func (g *ignores) see(name string, isFolder bool) {
+	g.unmatched = slices.DeleteFunc(g.unmatched, func(r rule) bool { return r.matches(name, isFolder) })
 }
 
 // enter reads the ignore files of the folder that has that path in the plugin. Its parent has been entered.
@@ -102,11 +145,48 @@ func (g *ignores) extend(inherited rules, dir string, folder *node, name string)
 	if err != nil {
 		return nil, err
 	}
+	localFile, err := g.compareWithGit(path.Join(dir, name), folder)
+	if err != nil {
+		return nil, err
+	}
 	for i := range found {
 		found[i].stripPrefix = dir + "/"
+		found[i].localFile = localFile
 	}
 	// Sibling folders share the inherited rules, so Clip makes append copy them before it adds any.
 	return append(slices.Clip(inherited), found...), nil
+}
+
+// compareWithGit records a hidden edit to the ignore file at that path, which counts even if the file
+// does not ship. It gives the path back if git ignores the file, and is empty otherwise.
+func (g *ignores) compareWithGit(file string, folder *node) (localFile string, err error) {
+	n, err := folder.child(path.Base(file))
+	if err != nil {
+		return "", err
+	}
+	if n.flaw != nil && n.flaw.rule == ruleHiddenEdit {
+		g.flaws[file] = n.flaw
+	}
+	isLocal, err := n.isLocal()
+	if err != nil || !isLocal {
+		return "", err
+	}
+	return file, nil
+}
+
+// checkLocalRules records a flaw if a tracked path would fare otherwise in a checkout without the local rules.
+func (g *ignores) checkLocalRules(name string, isFolder bool) {
+	own := g.folders[path.Dir(name)].own
+	deciding := own.deciding(name, isFolder)
+	if deciding == nil || deciding.localFile == "" || g.flaws[deciding.localFile] != nil {
+		return
+	}
+	shared := slices.DeleteFunc(slices.Clone(own), func(r rule) bool { return r.localFile != "" })
+	shipsElsewhere := shared.reason(name, isFolder) == ""
+	shipsHere := deciding.negated
+	if shipsHere != shipsElsewhere {
+		g.flaws[deciding.localFile] = localRules(name)
+	}
 }
 
 // reason says why a path in an entered folder is left out even if git tracks it, or is empty.

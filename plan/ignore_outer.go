@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,9 +12,9 @@ import (
 )
 
 // outerRules gives git's rules from outside a root for which git is not asked, weakest first.
-func outerRules(root string) (rules, error) {
+func outerRules(ctx context.Context, root string) (rules, error) {
 	var outer rules
-	for _, file := range outerIgnoreFiles(root) {
+	for _, file := range outerIgnoreFiles(ctx, root) {
 		found, err := readRules(file.path, file.path)
 		if err != nil {
 			return nil, err
@@ -68,21 +69,21 @@ type ignoreFile struct {
 }
 
 // outerIgnoreFiles lists git's ignore files outside root, weakest first.
-func outerIgnoreFiles(root string) []ignoreFile {
+func outerIgnoreFiles(ctx context.Context, root string) []ignoreFile {
 	var parents []ignoreFile
 	top := root
 	for !isCheckout(top) {
 		parent := filepath.Dir(top)
 		if parent == top {
 			// Outside a repository, the .gitignore files above root do not count.
-			return []ignoreFile{{path: globalIgnoreFile(root), appliesTo: root}}
+			return []ignoreFile{{path: globalIgnoreFile(ctx, root), appliesTo: root}}
 		}
 		parents = append(parents, ignoreFile{path: filepath.Join(parent, ".gitignore"), appliesTo: parent})
 		top = parent
 	}
 	slices.Reverse(parents)
 	files := []ignoreFile{
-		{path: globalIgnoreFile(top), appliesTo: top},
+		{path: globalIgnoreFile(ctx, top), appliesTo: top},
 		{path: filepath.Join(commonGitDir(top), "info", "exclude"), appliesTo: top},
 	}
 	return append(files, parents...)
@@ -104,6 +105,9 @@ func commonGitDir(top string) string {
 
 // readPointer gives the path that one of git's pointer files holds, or is empty if there is no such file.
 func readPointer(file string) string {
+	if !isRegularFile(file) {
+		return ""
+	}
 	data, _ := os.ReadFile(file)
 	target := strings.TrimSpace(strings.TrimPrefix(string(data), "gitdir:"))
 	if target == "" {
@@ -113,9 +117,9 @@ func readPointer(file string) string {
 }
 
 // globalIgnoreFile asks git, whose settings may come from many files, and otherwise takes its default.
-func globalIgnoreFile(dir string) string {
+func globalIgnoreFile(ctx context.Context, dir string) string {
 	// Outside a repository git need not be installed, and it also fails if there is no such setting.
-	configured, _ := runGit(dir, "config", "--path", "core.excludesFile")
+	configured, _ := runGit(ctx, dir, "config", "--path", "core.excludesFile")
 	configured = strings.TrimSpace(configured)
 	if configured != "" {
 		return text.From(dir, configured)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,15 +18,16 @@ const (
 type index []indexEntry
 
 type indexEntry struct {
-	path     string // slash-separated, from the top of the repository
-	mode     string
-	object   string // the blob's name, or a submodule's commit
-	sparse   bool   // whether a sparse checkout leaves it out
-	unmerged bool
+	path      string // slash-separated, from the top of the repository
+	mode      string
+	object    string // the blob's name, or a submodule's commit
+	sparse    bool   // whether a sparse checkout leaves it out
+	unmerged  bool
+	unwatched bool // whether git status passes over its edits, as skip-worktree and assume-unchanged make it
 }
 
-func readIndex(top string) (index, error) {
-	listing, err := runGit(top, "ls-files", "--stage", "-t", "-z")
+func readIndex(ctx context.Context, top string) (index, error) {
+	listing, err := runGit(ctx, top, "ls-files", "--stage", "-v", "-z")
 	if err != nil {
 		return nil, err
 	}
@@ -40,12 +42,14 @@ func readIndex(top string) (index, error) {
 		if len(fields) != 4 {
 			return nil, fmt.Errorf("git ls-files in %s gave %.100q, which is not an entry of an index", top, line)
 		}
+		isAssumedUnchanged := fields[0] == strings.ToLower(fields[0])
 		entries = append(entries, indexEntry{
-			path:     name,
-			mode:     fields[1],
-			object:   fields[2],
-			sparse:   fields[0] == "S",
-			unmerged: fields[3] != "0",
+			path:      name,
+			mode:      fields[1],
+			object:    fields[2],
+			sparse:    strings.EqualFold(fields[0], "S"),
+			unwatched: fields[0] == "S" || isAssumedUnchanged,
+			unmerged:  fields[3] != "0",
 		})
 	}
 	return entries, nil

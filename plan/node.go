@@ -228,7 +228,11 @@ func (n *node) load(l listed) (*node, error) {
 		return nil, err
 	}
 	child.flaw = findFlaw(child, l.collides)
-	return child, nil
+	if child.flaw != nil {
+		return child, nil
+	}
+	child.flaw, err = findHiddenEdit(child)
+	return child, err
 }
 
 // enter readies a folder to be listed. A submodule becomes the top of its own repository, or gets a flaw.
@@ -249,7 +253,7 @@ func (n *node) enter(repos *repositories) error {
 		n.flaw = unfetchedSubmodule()
 		return nil
 	}
-	commit, err := repo.head()
+	commit, err := repo.head(repos.ctx)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/parallel"
@@ -40,6 +41,7 @@ type Plan struct {
 	Files    []File           `json:"files"` // sorted by target
 	Skipped  []plugin.Skipped `json:"skipped"`
 	Findings plugin.Findings  `json:"findings"`
+	Notes    []string         `json:"notes,omitempty"` // about the options, such as an ignore pattern that matches nothing
 
 	// Plugin sees only the files that ship, with the bytes and modes that ship.
 	Plugin *plugin.Plugin `json:"-"`
@@ -60,7 +62,12 @@ type File struct {
 // Build plans the plugin in dir, or that of the Python project in dir. If the
 // plugin is not fit to ship, the error is a [*plugin.ValidationError].
 func Build(dir string, opts Options) (*Plan, error) {
-	p, err := Draft(dir, opts)
+	return BuildContext(context.Background(), dir, opts)
+}
+
+// BuildContext is [Build] that stops, and ends its git processes, when the context ends.
+func BuildContext(ctx context.Context, dir string, opts Options) (*Plan, error) {
+	p, err := DraftContext(ctx, dir, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -72,25 +79,45 @@ func Build(dir string, opts Options) (*Plan, error) {
 
 // Draft is [Build] for a caller that shows the findings itself: errors among them stay in the plan.
 func Draft(dir string, opts Options) (*Plan, error) {
-	var repos repositories
+	return DraftContext(context.Background(), dir, opts)
+}
+
+// DraftContext is [Draft] that stops, and ends its git processes, when the context ends.
+func DraftContext(ctx context.Context, dir string, opts Options) (*Plan, error) {
+	repos := repositories{ctx: ctx}
 	defer repos.close()
 	return draft(dir, opts, &repos)
 }
 
 // DraftEach is [Draft] for many folders at once, and reads each git repository only once.
-// For each folder it gives a plan or an error.
+// For each folder it gives a plan or an error. An ignore pattern need match in only one of them,
+// so the first plan has the notes that hold for all, and the others have none.
 func DraftEach(ctx context.Context, dirs []string, opts Options) ([]*Plan, []error) {
-	var repos repositories
+	repos := repositories{ctx: ctx}
 	defer repos.close()
-	return parallel.Map(ctx, 2*runtime.GOMAXPROCS(0), dirs, func(dir string) (*Plan, error) {
+	plans, errs := parallel.Map(ctx, 2*runtime.GOMAXPROCS(0), dirs, func(dir string) (*Plan, error) {
 		return draft(dir, opts, &repos)
 	})
+	keepSharedNotes(plans)
+	return plans, errs
+}
+
+func keepSharedNotes(plans []*Plan) {
+	made := slices.DeleteFunc(slices.Clone(plans), func(p *Plan) bool { return p == nil })
+	if len(made) == 0 {
+		return
+	}
+	first := made[0]
+	for _, p := range made[1:] {
+		first.Notes = slices.DeleteFunc(first.Notes, func(note string) bool { return !slices.Contains(p.Notes, note) })
+		p.Notes = nil
+	}
 }
 
 // Outline is [Draft] for a caller that only looks at the files. It neither validates the plugin nor
 // searches for secrets, so its findings are only about the paths that cannot ship.
-func Outline(dir string, opts Options) (*Plan, error) {
-	var repos repositories
+func Outline(ctx context.Context, dir string, opts Options) (*Plan, error) {
+	repos := repositories{ctx: ctx}
 	defer repos.close()
 	return outline(dir, opts, &repos)
 }
@@ -112,10 +139,13 @@ func outline(dir string, opts Options, repos *repositories) (*Plan, error) {
 	if err := p.Findings.Err(false); err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
-	const format = "%s: the files that make it a plugin are left out, so nothing would load: %v\n" +
+	var firstSkipped []string
+	for _, skipped := range p.Skipped[:min(len(p.Skipped), 5)] {
+		firstSkipped = append(firstSkipped, fmt.Sprintf("%s (%s)", skipped.Path, skipped.Reason))
+	}
+	const format = "%s: the files that make it a plugin are left out, so nothing would load: %s\n" +
 		"  remove the ignore rule, or add them with --include"
-	firstSkipped := p.Skipped[:min(len(p.Skipped), 5)]
-	return nil, fault.Errorf(format, dir, firstSkipped)
+	return nil, fault.Errorf(format, dir, strings.Join(firstSkipped, ", "))
 }
 
 func draft(dir string, opts Options, repos *repositories) (*Plan, error) {

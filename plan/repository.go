@@ -3,9 +3,11 @@ package plan
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -30,12 +32,18 @@ type repository struct {
 	checkIgnore, checkAttr, checkBlob, readBlob *gitBatch
 }
 
-func openRepository(top string) (*repository, error) {
-	entries, err := readIndex(top)
+func openRepository(ctx context.Context, top string) (*repository, error) {
+	gitDir := commonGitDir(top)
+	for _, name := range []string{"HEAD", "config", "index", "info/exclude", "info/attributes"} {
+		if err := refusePipe(filepath.Join(gitDir, name)); err != nil {
+			return nil, err
+		}
+	}
+	entries, err := readIndex(ctx, top)
 	if err != nil {
 		return nil, err
 	}
-	config, err := readConfig(top)
+	config, err := readConfig(ctx, top)
 	if err != nil {
 		return nil, err
 	}
@@ -43,6 +51,9 @@ func openRepository(top string) (*repository, error) {
 	autocrlf := cmp.Or(config["core.autocrlf"], "false")
 	eol := cmp.Or(config["core.eol"], "native")
 	eolIsCRLF := eol == "crlf" || (eol == "native" && isWindows)
+	ignoreArgs := []string{"check-ignore", "--stdin", "-z", "--no-index", "--verbose", "--non-matching"}
+	// Attributes come from the index, because a .gitattributes on disk may be one that no commit has.
+	attrArgs := append([]string{"check-attr", "--cached", "--stdin", "-z"}, attributeNames...)
 	return &repository{
 		top:          top,
 		index:        entries,
@@ -52,16 +63,16 @@ func openRepository(top string) (*repository, error) {
 		storesLF:     autocrlf != "false",
 		writesCRLF:   autocrlf == "true" || (autocrlf == "false" && eolIsCRLF),
 
-		checkIgnore: newGitBatch(top, "check-ignore", "--stdin", "-z", "--no-index", "--verbose", "--non-matching"),
-		checkAttr:   newGitBatch(top, append([]string{"check-attr", "--stdin", "-z"}, attributeNames...)...),
-		checkBlob:   newGitBatch(top, "cat-file", "--batch-check"),
-		readBlob:    newGitBatch(top, "cat-file", "--batch"),
+		checkIgnore: newGitBatch(ctx, top, ignoreArgs...),
+		checkAttr:   newGitBatch(ctx, top, attrArgs...),
+		checkBlob:   newGitBatch(ctx, top, "cat-file", "--batch-check"),
+		readBlob:    newGitBatch(ctx, top, "cat-file", "--batch"),
 	}, nil
 }
 
 // readConfig gives git's settings in lower case, with one spelling for true and one for false.
-func readConfig(top string) (map[string]string, error) {
-	listing, err := runGit(top, "config", "--list", "-z")
+func readConfig(ctx context.Context, top string) (map[string]string, error) {
+	listing, err := runGit(ctx, top, "config", "--list", "-z")
 	if err != nil {
 		return nil, err
 	}
@@ -81,6 +92,12 @@ func readConfig(top string) (map[string]string, error) {
 
 // ignoreRule names the rule by which git ignores a path if it is untracked, or is empty.
 func (r *repository) ignoreRule(name string) (string, error) {
+	for dir := name; dir != "."; {
+		dir = path.Dir(dir)
+		if err := refusePipe(filepath.Join(r.top, dir, ".gitignore")); err != nil {
+			return "", err
+		}
+	}
 	var origin string
 	// Without the dot, git would take a leading colon for the start of a pathspec's options.
 	err := r.checkIgnore.ask("./"+name+"\x00", func(answers *bufio.Reader) error {
@@ -186,14 +203,15 @@ func terminated(items []string, end string) string {
 }
 
 // head gives the commit that is checked out.
-func (r *repository) head() (string, error) {
-	commit, err := runGit(r.top, "rev-parse", "--verify", "HEAD")
+func (r *repository) head(ctx context.Context) (string, error) {
+	commit, err := runGit(ctx, r.top, "rev-parse", "--verify", "HEAD")
 	return strings.TrimSpace(commit), err
 }
 
 // repositories are those that some plans have needed, so that many plugins of one repository
-// cost no more processes than one. The zero value is ready, and is safe for concurrent use.
+// cost no more processes than one. It is safe for concurrent use.
 type repositories struct {
+	ctx    context.Context // ends their processes
 	lock   sync.Mutex
 	opened map[string]func() (*repository, error) // by top
 }
@@ -205,7 +223,7 @@ func (all *repositories) open(top string) (*repository, error) {
 	}
 	open, isKnown := all.opened[top]
 	if !isKnown {
-		open = sync.OnceValues(func() (*repository, error) { return openRepository(top) })
+		open = sync.OnceValues(func() (*repository, error) { return openRepository(all.ctx, top) })
 		all.opened[top] = open
 	}
 	all.lock.Unlock()

@@ -19,6 +19,7 @@ type rule struct {
 	foldersOnly bool
 	negated     bool
 	origin      string // its file, line number and text
+	localFile   string // its file, if git ignores that, so that other checkouts lack it
 
 	// These turn a path from the plugin's root into one from the folder of the rule's file.
 	stripPrefix string // for a file inside the root
@@ -28,19 +29,23 @@ type rule struct {
 type rules []rule
 
 // reason names the rule that excludes a path from the plugin's root, or is empty.
-// As in git, the last rule that matches decides.
 func (list rules) reason(name string, isFolder bool) string {
-	for _, r := range slices.Backward(list) {
-		relative := r.addPrefix + strings.TrimPrefix(name, r.stripPrefix)
-		if !r.matches(relative, isFolder) {
-			continue
-		}
-		if r.negated {
-			return ""
-		}
-		return "ignored by " + r.origin
+	r := list.deciding(name, isFolder)
+	if r == nil || r.negated {
+		return ""
 	}
-	return ""
+	return "ignored by " + r.origin
+}
+
+// deciding gives the last rule that matches a path from the plugin's root, as in git, or nil.
+func (list rules) deciding(name string, isFolder bool) *rule {
+	for i, r := range slices.Backward(list) {
+		relative := r.addPrefix + strings.TrimPrefix(name, r.stripPrefix)
+		if r.matches(relative, isFolder) {
+			return &list[i]
+		}
+	}
+	return nil
 }
 
 // matches takes a path from the folder of the rule's file.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -29,6 +31,7 @@ type source struct {
 	top  *node
 	fsys fs.FS // what include patterns are matched against
 
+	pulled   *pulledTree // nil unless the folder is in a cache
 	isStaged bool
 	isPython bool     // whether Python's packaging says what ships, which knows no ignore files
 	patterns []string // what the Python project includes
@@ -81,6 +84,14 @@ func Root(dir string) (string, error) {
 // locate finds the plugin's folder, which is dir unless that is a Python project.
 func locate(dir string) (*source, error) {
 	src := &source{dir: dir, minimum: newChoice(), needed: newChoice(), included: newChoice()}
+	var err error
+	src.pulled, err = readPulledTree(dir)
+	if err != nil {
+		return nil, err
+	}
+	if src.pulled != nil {
+		return src, nil
+	}
 	staged := filepath.Join(dir, Staged)
 	if _, err := plugin.Open(staged); err == nil {
 		src.dir = staged
@@ -135,7 +146,7 @@ func (s *source) open(repos *repositories) (*plugin.Plugin, error) {
 		return nil, openErr
 	}
 	s.root = root
-	if s.isStaged {
+	if s.isStaged || s.pulled != nil {
 		s.top, err = plainRoot(root)
 	} else {
 		s.top, err = findRoot(root, repos)
@@ -154,9 +165,25 @@ func (s *source) open(repos *repositories) (*plugin.Plugin, error) {
 		return p, nil
 	}
 	if _, err := p.Manifest(); errors.Is(err, plugin.ErrNotFound) {
-		return nil, openErr
+		return nil, cmp.Or(s.unfetchedSkills(), openErr)
 	}
 	return p, nil
+}
+
+// unfetchedSkills gives an error that names each submodule which may hold the folder's skills and was not fetched.
+func (s *source) unfetchedSkills() error {
+	var found plugin.Findings
+	for _, entry := range under(s.top.repo.index, s.top.inRepo) {
+		name := strings.TrimPrefix(entry.path, s.top.inRepo+"/")
+		mayHoldSkills := entry.mode == modeSubmodule && strings.HasPrefix(name+"/", "skills/")
+		if mayHoldSkills && !isCheckout(filepath.Join(s.root, name)) {
+			found = append(found, unfetchedSubmodule().finding(name))
+		}
+	}
+	if err := found.Err(false); err != nil {
+		return fmt.Errorf("%s: %w", s.dir, err)
+	}
+	return nil
 }
 
 func isFolder(dir string) bool {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"path/filepath"
 	"strings"
 
@@ -9,7 +10,7 @@ import (
 
 // Unfetched lists the submodules under dir that were not fetched, as paths that start with dir.
 // They are empty folders, so a search for plugins passes over them without a word.
-func Unfetched(dir string) ([]string, error) {
+func Unfetched(ctx context.Context, dir string) ([]string, error) {
 	root, err := portable.Resolve(dir)
 	if err != nil {
 		return nil, err
@@ -19,7 +20,7 @@ func Unfetched(dir string) ([]string, error) {
 	if top == "" || !exists(filepath.Join(top, ".gitmodules")) {
 		return nil, nil
 	}
-	tracked, err := readIndex(top)
+	tracked, err := readIndex(ctx, top)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +37,7 @@ func Unfetched(dir string) ([]string, error) {
 			unfetched = append(unfetched, submodule)
 			continue
 		}
-		inner, err := Unfetched(submodule)
+		inner, err := Unfetched(ctx, submodule)
 		if err != nil {
 			return nil, err
 		}

@@ -87,10 +87,18 @@ func (w *walker) refine(v verdict, name string, entry, target *node) (verdict, e
 	if v.included || v.ignored != "" {
 		return v, nil
 	}
+	if w.pulled != nil {
+		v.ignored = cmp.Or(w.pulled.reason(name), w.ignores.given.reason(name, target.isFolder()))
+		return v, nil
+	}
 	leadsToWhole := w.shipsMinimumWhole() && w.minimum.parents[name]
 	if v.whole || leadsToWhole {
 		v.ignored = w.ignores.given.reason(name, target.isFolder())
 		return v, nil
+	}
+	mayShip := v.minimum || w.minimum.parents[name] || w.needed.parents[name]
+	if entry.tracked && mayShip {
+		w.ignores.checkLocalRules(name, target.isFolder())
 	}
 	v.stray = cmp.Or(v.stray, strayReason(name, target))
 	if !entry.tracked {

@@ -21,6 +21,7 @@ type walker struct {
 	ignores  *ignores
 	never    func(source string) bool
 	gitFiles map[*repository][]gitFile
+	filters  filters
 	modeless []string // the files of which neither the disk nor git says whether they are executable
 }
 
@@ -48,6 +49,7 @@ func walk(src *source, opts Options, repos *repositories) (*Plan, error) {
 		ignores:  ignores,
 		never:    neverShipped(src.root, opts.Never),
 		gitFiles: map[*repository][]gitFile{},
+		filters:  filters{},
 	}
 	if err := w.visitFolder(place{target: ".", node: src.top, verdict: w.verdictAtTop()}, nil); err != nil {
 		return nil, err
@@ -57,13 +59,33 @@ func walk(src *source, opts Options, repos *repositories) (*Plan, error) {
 			return nil, err
 		}
 	}
+	w.reportRules()
 	slices.SortFunc(w.plan.Files, func(a, b File) int { return cmp.Compare(a.Target, b.Target) })
 	slices.SortStableFunc(w.plan.Findings, func(a, b plugin.Finding) int { return cmp.Compare(a.File, b.File) })
 	return w.plan, guessModes(w.plan, w.modeless)
 }
 
+// reportRules adds what the walk has learnt of the ignore files and patterns.
+func (w *walker) reportRules() {
+	for file, found := range w.ignores.flaws {
+		// An ignore file that would ship is refused already.
+		finding := found.finding(file)
+		isSame := func(f plugin.Finding) bool { return f.File == file && f.Rule == finding.Rule }
+		if !slices.ContainsFunc(w.plan.Findings, isSame) {
+			w.plan.Findings = append(w.plan.Findings, finding)
+		}
+	}
+	for _, r := range w.ignores.unmatched {
+		note := r.origin + " matches nothing that would ship; a pattern counts from the plugin's root"
+		w.plan.Notes = append(w.plan.Notes, note)
+	}
+}
+
 // visitFolder visits a folder's entries. Parents are the folders on disk that led to it, by which a loop is seen.
 func (w *walker) visitFolder(dir place, parents []string) error {
+	if err := w.repos.ctx.Err(); err != nil {
+		return err
+	}
 	names, err := dir.node.list()
 	if err != nil {
 		return err
@@ -92,6 +114,7 @@ func (w *walker) visitEntry(dir place, entry *node, parents []string) error {
 	if at.node, found, err = w.follow(entry, parents); err != nil {
 		return err
 	}
+	w.ignores.see(at.target, at.node.isFolder())
 	// The reasons to skip come first, so that a flaw in what would not ship is no fault.
 	switch {
 	case entry.name == ".git" || isGitMetadata(at.node.inside):
@@ -194,6 +217,17 @@ func (w *walker) addFile(at place) error {
 	n := at.node
 	if err := w.tree.AddFile(at.target, n.info.Size()); err != nil {
 		return w.refusePath(at, err)
+	}
+	isFinished := w.isStaged || w.pulled != nil
+	if !n.tracked && !isFinished {
+		found, err := w.filters.findStandIn(n.onDisk)
+		if err != nil {
+			return err
+		}
+		if found != nil {
+			w.refuse(at, found)
+			return nil
+		}
 	}
 	// What ships only because it was asked for may be nothing that git would ever hold.
 	wouldBeCommitted := n.tracked || (!at.included && !at.whole)

@@ -52,7 +52,7 @@ whole output exists.`,
 		if err != nil {
 			return err
 		}
-		p, err := a.buildPlan(dir, options(never...))
+		p, err := a.buildPlan(ctx, dir, options(never...))
 		if err != nil {
 			return err
 		}

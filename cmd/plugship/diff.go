@@ -35,9 +35,21 @@ func (a *app) diffCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return result(a, difference, func() { a.showDifference(difference) })
+		report := comparison{Difference: difference, Notes: []string{}}
+		for i, side := range []*plugship.Preview{before, after} {
+			for _, note := range side.Notes {
+				report.Notes = append(report.Notes, args[i]+": "+note)
+			}
+		}
+		return result(a, report, func() { a.showDifference(difference) })
 	})
 	return cmd
+}
+
+// A comparison is the result of diff.
+type comparison struct {
+	*plugin.Difference
+	Notes []string `json:"notes"` // each starts with the argument that it is about
 }
 
 func (a *app) showDifference(difference *plugin.Difference) {

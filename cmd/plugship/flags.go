@@ -98,11 +98,7 @@ func excludeWithoutAll() error {
 // that it returns gives the options, with the paths that must never ship.
 func (a *app) planFlags(cmd *cobra.Command) func(never ...string) plan.Options {
 	var opts plan.Options
-	cmd.Flags().StringArrayVar(&opts.Include, "include", nil,
-		"also ship what this `glob` matches, even if it is ignored")
-	cmd.Flags().StringArrayVar(&opts.Ignore, "ignore", nil,
-		"leave out what this `glob` matches, as a line of .plugshipignore would")
-	cmd.Flags().BoolVar(&opts.Minimal, "minimal", false, "start from the manifest and the components of its layout")
+	fileFlags(cmd, &opts)
 	cmd.Flags().StringArrayVar(&opts.AllowSecrets, "allow-secret", nil,
 		"ship this `file` although it looks like a secret")
 	cmd.Flags().StringSliceVar(&opts.Mute, "mute", nil, "drop the warnings of this `rule`")
@@ -113,4 +109,13 @@ func (a *app) planFlags(cmd *cobra.Command) func(never ...string) plan.Options {
 		opts.Limits = a.options.Limits
 		return opts
 	}
+}
+
+// fileFlags are for every command that sees a folder as it would ship.
+func fileFlags(cmd *cobra.Command, opts *plan.Options) {
+	cmd.Flags().StringArrayVar(&opts.Include, "include", nil,
+		"also ship what this `glob` matches, even if it is ignored")
+	cmd.Flags().StringArrayVar(&opts.Ignore, "ignore", nil,
+		"leave out what this `glob` matches, as a line of .plugshipignore would")
+	cmd.Flags().BoolVar(&opts.Minimal, "minimal", false, "start from the manifest and the components of its layout")
 }

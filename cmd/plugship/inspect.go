@@ -10,6 +10,7 @@ import (
 
 	"github.com/plugship/plugship"
 	"github.com/plugship/plugship/internal/text"
+	"github.com/plugship/plugship/plan"
 	"github.com/plugship/plugship/plugin"
 	"github.com/plugship/plugship/ref"
 	"github.com/plugship/plugship/verify"
@@ -24,7 +25,10 @@ func (a *app) inspectCommand() *cobra.Command {
 		Long: `Inspect takes what locate takes, a folder written as a path, or a bundle. A
 reference means what a pull would take now. Unless that is cached, it is fetched
 for the occasion: a trust rule that covers it is enforced, and without one it is
-shown as not verified. The values of variables and headers are never printed.`,
+shown as not verified. The values of variables and headers are never printed.
+
+A folder is shown as it would ship. --include, --ignore and --minimal apply to
+folders only, as they do in push.`,
 		Example: `  plugship inspect ./reviewer
   plugship inspect ghcr.io/acme/reviewer:1.2.0
   plugship inspect reviewer --skill triage
@@ -73,13 +77,15 @@ type previewFunc func(ctx context.Context, client *plugship.Client, query string
 func (a *app) previewFlags(cmd *cobra.Command) previewFunc {
 	var load plugin.LoadOptions
 	trustedFlag(cmd, &load)
+	var files plan.Options
+	fileFlags(cmd, &files)
 	options := a.pullFlags(cmd)
 	return func(ctx context.Context, client *plugship.Client, query string) (*plugship.Preview, error) {
 		opts, err := options(ctx)
 		if err != nil {
 			return nil, err
 		}
-		found, err := client.Preview(ctx, query, load, opts)
+		found, err := client.Preview(ctx, query, load, files, opts)
 		if err != nil {
 			return nil, err
 		}
@@ -97,11 +103,13 @@ type inspection struct {
 	Extensions []string           `json:"extensions"`
 	Activities []plugin.Activity  `json:"activities"`
 	Findings   plugin.Findings    `json:"findings"`
+	LeftOut    []string           `json:"left_out,omitempty"`
 }
 
 func (a *app) inspectPlugin(found *plugship.Preview, bounds plugin.TreeOptions) error {
 	p := found.Plugin
 	report := inspection{Located: found.Located, Stated: found.Stated, Extensions: p.Extensions()}
+	report.LeftOut = found.LeftOut
 	var err error
 	if report.Manifest, err = p.Manifest(); err != nil {
 		return err
@@ -138,13 +146,22 @@ func (a *app) showInspection(report inspection, tree string) {
 		rows = append(rows, []string{"  " + string(c.Kind), c.Name, c.File})
 	}
 	a.table("", rows)
-	if len(report.Activities) == 0 {
-		a.printText("\nIt declares nothing that runs or connects.")
-	} else {
+	switch {
+	case len(report.Activities) > 0:
 		a.printText("\nRuns or connects:")
+	case len(report.LeftOut) > 0:
+		a.printText("\nNothing that ships is declared to run or connect, but the folder holds more.")
+	default:
+		a.printText("\nIt declares nothing that runs or connects.")
 	}
 	for _, activity := range report.Activities {
 		a.printf("  %s", activity)
+	}
+	if len(report.LeftOut) > 0 {
+		a.printText("\nLeft out, but a client that loads this folder would use:")
+	}
+	for _, file := range report.LeftOut {
+		a.printf("  %s", file)
 	}
 	a.warnOf(report.Findings)
 }

@@ -21,7 +21,7 @@ func (a *app) packCommand() *cobra.Command {
 	options := a.planFlags(cmd)
 	packFlags(cmd, &opts.Version, &opts.PlainImage)
 	cmd.RunE = a.withClient(func(ctx context.Context, client *plugship.Client, args []string) error {
-		p, err := a.buildPlan(folder(args), options(client.Cache().Dir))
+		p, err := a.buildPlan(ctx, folder(args), options(client.Cache().Dir))
 		if err != nil {
 			return err
 		}

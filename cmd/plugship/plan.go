@@ -18,12 +18,13 @@ func (a *app) planCommand() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 	}
 	options := a.planFlags(cmd)
-	cmd.RunE = a.withClient(func(_ context.Context, client *plugship.Client, args []string) error {
+	cmd.RunE = a.withClient(func(ctx context.Context, client *plugship.Client, args []string) error {
 		opts := options(client.Cache().Dir)
-		p, err := plan.Draft(folder(args), opts)
+		p, err := plan.DraftContext(ctx, folder(args), opts)
 		if err != nil {
 			return err
 		}
+		a.showNotes(p.Notes)
 		if err := result(a, p, func() { a.showPlan(p) }); err != nil {
 			return err
 		}
@@ -53,11 +54,12 @@ func (a *app) showPlan(p *plan.Plan) {
 }
 
 // buildPlan plans a folder, and shows its warnings.
-func (a *app) buildPlan(dir string, opts plan.Options) (*plan.Plan, error) {
-	p, err := plan.Build(dir, opts)
+func (a *app) buildPlan(ctx context.Context, dir string, opts plan.Options) (*plan.Plan, error) {
+	p, err := plan.BuildContext(ctx, dir, opts)
 	if err != nil {
 		return nil, err
 	}
+	a.showNotes(p.Notes)
 	a.warnOf(p.Findings)
 	return p, nil
 }

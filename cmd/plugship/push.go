@@ -97,7 +97,7 @@ type pushJob struct {
 }
 
 func (a *app) pushOne(ctx context.Context, client *plugship.Client, job pushJob) error {
-	p, err := a.buildPlan(job.dir, job.planning)
+	p, err := a.buildPlan(ctx, job.dir, job.planning)
 	if err != nil {
 		return err
 	}
@@ -117,6 +117,7 @@ func (a *app) pushAll(ctx context.Context, client *plugship.Client, job pushJob,
 		return err
 	}
 	for _, p := range plans {
+		a.showNotes(p.Notes)
 		if len(p.Findings) > 0 {
 			a.warnf("%s has %s; see them: plugship validate %s",
 				filepath.Base(p.Root), text.Count(len(p.Findings), "warning"), text.Word(p.Root))

@@ -50,7 +50,7 @@ With --all, it checks every plugin that push --all would find, and ends with tot
 		if all {
 			return a.validateAll(ctx, job, exclude)
 		}
-		return a.validateOne(job)
+		return a.validateOne(ctx, job)
 	})
 	return cmd
 }
@@ -63,11 +63,12 @@ type validateJob struct {
 	load     plugin.LoadOptions
 }
 
-func (a *app) validateOne(job validateJob) error {
-	p, err := plan.Draft(job.dir, job.planning)
+func (a *app) validateOne(ctx context.Context, job validateJob) error {
+	p, err := plan.DraftContext(ctx, job.dir, job.planning)
 	if err != nil {
 		return err
 	}
+	a.showNotes(p.Notes)
 	report := job.validation(p)
 	printErr := result(a, report, func() { a.showValidation(report, job.dir, job.format) })
 	if err := report.Findings.Err(job.planning.Strict); err != nil {

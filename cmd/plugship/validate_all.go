@@ -37,6 +37,9 @@ func (a *app) validateAll(ctx context.Context, job validateJob, exclude []string
 		if errors.Is(drafted.Err, fault.Usage) {
 			return drafted.Err
 		}
+		if drafted.Plan != nil {
+			a.showNotes(drafted.Plan.Notes)
+		}
 		report.add(job.judge(drafted))
 	}
 	report.Valid = report.Unfit == 0

@@ -9,6 +9,7 @@ import (
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/notice"
 	"github.com/plugship/plugship/internal/release"
+	"github.com/plugship/plugship/plan"
 	"github.com/plugship/plugship/plugin"
 	"github.com/plugship/plugship/ref"
 	"github.com/plugship/plugship/verify"
@@ -80,7 +81,9 @@ type Preview struct {
 	*release.Located
 	// Stated lists who its signatures say signed it, where no rule applied and so none was verified.
 	Stated []verify.Identity
-	done   func()
+	// LeftOut lists the files of a folder that do not ship, although a client that loads the folder would use them.
+	LeftOut []string
+	done    func()
 }
 
 // Close deletes what was fetched.
@@ -91,7 +94,9 @@ func (p *Preview) Close() {
 }
 
 // Look gives the plugin that a name or a digest means here, or that a reference means at its source.
-func Look(ctx context.Context, job *release.Job, q ref.Query, opts release.Options) (*Preview, error) {
+func Look(
+	ctx context.Context, job *release.Job, q ref.Query, files plan.Options, opts release.Options,
+) (*Preview, error) {
 	if q.Kind == ref.ByReference {
 		return lookAtSource(ctx, job, q.Reference, opts)
 	}
@@ -100,7 +105,7 @@ func Look(ctx context.Context, job *release.Job, q ref.Query, opts release.Optio
 		return nil, err
 	}
 	if len(opts.Signers) == 0 && found.Source == release.FromLink {
-		return lookAtLink(job, found)
+		return lookAtLink(ctx, job, found, files)
 	}
 	if len(opts.Signers) == 0 {
 		return &Preview{Located: found}, nil
@@ -117,14 +122,15 @@ func Look(ctx context.Context, job *release.Job, q ref.Query, opts release.Optio
 	return lookAtSource(ctx, job, r, opts)
 }
 
-func lookAtLink(job *release.Job, linked *release.Located) (*Preview, error) {
-	shipped, err := AsShipped(job.Cache, linked.Root, job.Limits, plugin.LoadOptions{})
+func lookAtLink(ctx context.Context, job *release.Job, linked *release.Located, files plan.Options) (*Preview, error) {
+	files.Limits = job.Limits
+	shipped, err := AsShipped(ctx, job.Cache, linked.Root, files, plugin.LoadOptions{})
 	if err != nil {
 		return nil, err
 	}
 	linked.Plugin = shipped.Plugin
 	linked.Notes = append(linked.Notes, shipped.Notes...)
-	return &Preview{Located: linked}, nil
+	return &Preview{Located: linked, LeftOut: shipped.LeftOut}, nil
 }
 
 // lookAtSource shows what a pull would take. A rule that covers it is enforced, and without one it is not verified.

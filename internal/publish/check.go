@@ -22,7 +22,7 @@ type Drafted struct {
 func DraftAll(
 	ctx context.Context, dir string, exclude []string, opts plan.Options,
 ) ([]Drafted, []plugin.Skipped, error) {
-	roots, skipped, err := discover(dir, exclude)
+	roots, skipped, err := discover(ctx, dir, exclude)
 	if err != nil {
 		return nil, skipped, err
 	}

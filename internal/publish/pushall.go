@@ -24,7 +24,7 @@ import (
 func PlanAll(
 	ctx context.Context, dir string, exclude []string, opts plan.Options,
 ) ([]*plan.Plan, []plugin.Skipped, error) {
-	roots, skipped, err := discover(dir, exclude)
+	roots, skipped, err := discover(ctx, dir, exclude)
 	if err != nil {
 		return nil, skipped, err
 	}
@@ -42,12 +42,12 @@ func PlanAll(
 }
 
 // discover gives the folders of the plugins in or under dir that are not excluded, and the folders that it skipped.
-func discover(dir string, exclude []string) ([]string, []plugin.Skipped, error) {
+func discover(ctx context.Context, dir string, exclude []string) ([]string, []plugin.Skipped, error) {
 	found, err := plugin.Discover(dir)
 	if err != nil {
 		return nil, nil, err
 	}
-	unfetched, err := plan.Unfetched(dir)
+	unfetched, err := plan.Unfetched(ctx, dir)
 	if err != nil {
 		return nil, nil, err
 	}
