@@ -140,12 +140,16 @@ func (g *ignores) extend(inherited rules, dir string, folder *node, name string)
 	links := resolver{root: g.root, repos: g.repos}
 	if target, err := links.step(folder, name); err == nil {
 		file = target.onDisk
+		// A hidden edit to the rules counts even if their file does not ship.
+		if target.flaw != nil && target.flaw.rule == ruleHiddenEdit {
+			g.flaws[path.Join(dir, name)] = target.flaw
+		}
 	}
 	found, err := readRules(file, path.Join(dir, name))
 	if err != nil {
 		return nil, err
 	}
-	localFile, err := g.compareWithGit(path.Join(dir, name), folder)
+	localFile, err := pathIfLocal(path.Join(dir, name), folder)
 	if err != nil {
 		return nil, err
 	}
@@ -157,15 +161,11 @@ func (g *ignores) extend(inherited rules, dir string, folder *node, name string)
 	return append(slices.Clip(inherited), found...), nil
 }
 
-// compareWithGit records a hidden edit to the ignore file at that path, which counts even if the file
-// does not ship. It gives the path back if git ignores the file, and is empty otherwise.
-func (g *ignores) compareWithGit(file string, folder *node) (localFile string, err error) {
+// pathIfLocal gives back the path of a folder's ignore file if git ignores that file, and is empty otherwise.
+func pathIfLocal(file string, folder *node) (string, error) {
 	n, err := folder.child(path.Base(file))
 	if err != nil {
 		return "", err
-	}
-	if n.flaw != nil && n.flaw.rule == ruleHiddenEdit {
-		g.flaws[file] = n.flaw
 	}
 	isLocal, err := n.isLocal()
 	if err != nil || !isLocal {

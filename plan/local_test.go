@@ -31,6 +31,7 @@ func TestWhatOnlyThisFolderHasStopsThePlan(t *testing.T) {
 		{name: "a hidden link", want: "l: differs from what git records", script: `put p/a; put p/b; ln -s a p/l` + skip + `p/l; ln -sf b p/l`},
 		{name: "behind a link", want: "l: leads to a, which differs", script: `put a; ln -s ../a p/l` + skip + `a; put a y`},
 		{name: "hidden rules", want: ".plugshipignore: differs", script: `put p/a; put p/.plugshipignore '.*\na'` + skip + `p/.plugshipignore; put p/.plugshipignore '.*'`},
+		{name: "hidden rules behind a link", want: ".plugshipignore: differs", script: `put p/a; put r '.*\na'; ln -s ../r p/.plugshipignore` + skip + `r; put r '.*'`},
 		{name: "local rules", want: "decides on the tracked a", script: `put p/a; put .gitignore .plugshipignore; commit; put p/.plugshipignore a`},
 		{name: "local rules that add", want: "decides on the tracked d/a", script: `put p/d/a; put p/.plugshipignore a; put .gitignore p/d/.plugshipignore; commit; put p/d/.plugshipignore '!a'`},
 		{name: "a pipe as .gitignore", want: "is a named pipe", script: `commit; put p/a; mkfifo .gitignore`},

@@ -41,7 +41,7 @@ type Plan struct {
 	Files    []File           `json:"files"` // sorted by target
 	Skipped  []plugin.Skipped `json:"skipped"`
 	Findings plugin.Findings  `json:"findings"`
-	Notes    []string         `json:"notes,omitempty"` // about the options, such as an ignore pattern that matches nothing
+	Notes    []string         `json:"notes,omitempty"` // such as on an ignore pattern that matches nothing
 
 	// Plugin sees only the files that ship, with the bytes and modes that ship.
 	Plugin *plugin.Plugin `json:"-"`
