@@ -30,7 +30,7 @@ func (a *app) linkCommand() *cobra.Command {
 				return err
 			}
 			a.notef("linked %s, until: plugship link --remove %s", linked.Name, text.Word(linked.Name))
-			return exactResult(a, linked, func() { a.printf("%s", linked.Root) })
+			return exactResult(a, linked, func() { a.printExact(linked.Root) })
 		}),
 	}
 	cmd.Flags().BoolVar(&remove, "remove", false, "remove the link to that folder, or of that name")

@@ -33,7 +33,7 @@ Python made of the plugin's files.`,
 				return err
 			}
 			a.noteAbout(found)
-			return exactResult(a, found, func() { a.printf("%s", found.Root) })
+			return exactResult(a, found, func() { a.printExact(found.Root) })
 		}),
 	}
 	pythonFlag(cmd, &python)

@@ -115,7 +115,7 @@ func (a *app) showLaunch(launch plugin.Launch) error {
 		for _, pair := range launch.Environ() {
 			rows = append(rows, []string{"env:", pair})
 		}
-		a.table("", append(rows, []string{"cwd:", launch.Cwd}))
+		a.exactTable("", append(rows, []string{"cwd:", launch.Cwd}))
 	})
 }
 

@@ -17,44 +17,42 @@ import (
 
 // result prints a command's result: value with --json, else whatever show prints.
 func result[T any](a *app, value T, show func()) error {
+	return printResult(a, value, secret.Redact, show)
+}
+
+// exactResult is [result] for what a program consumes, such as a path to open or a command to start.
+// Its JSON is not redacted, and show prints with [app.printExact] or [app.exactTable].
+func exactResult[T any](a *app, value T, show func()) error {
+	return printResult(a, value, func(s string) string { return s }, show)
+}
+
+func printResult[T any](a *app, value T, redact func(string) string, show func()) error {
 	a.progress.stop()
 	if a.json {
-		return printJSON(a.stdout, value, a.redact)
+		return printJSON(a.stdout, value, redact)
 	}
 	show()
 	return nil
 }
 
-// exactResult is [result] for what a program consumes, such as a path to open or a command to start.
-// Nothing in it is redacted. It is still escaped, which in JSON changes no value.
-func exactResult[T any](a *app, value T, show func()) error {
-	a.exact = true
-	return result(a, value, show)
-}
-
-// redact hides the secrets in a part of the result.
-func (a *app) redact(s string) string {
-	if a.exact {
-		return s
-	}
-	return secret.Redact(s)
-}
-
 // printf writes one line of a result to stdout.
 func (a *app) printf(format string, args ...any) {
-	a.printText(escape.Line(a.redact(fmt.Sprintf(format, args...))))
+	a.printExact(secret.Redact(fmt.Sprintf(format, args...)))
 }
+
+// printExact writes one line of a result to stdout, escaped but not redacted.
+func (a *app) printExact(line string) { fmt.Fprintln(a.stdout, escape.Line(line)) }
 
 // printAnnotation writes a command for GitHub's runner, which nothing else may do.
 func (a *app) printAnnotation(command string) {
-	fmt.Fprintln(a.stdout, escape.Annotation(a.redact(command)))
+	fmt.Fprintln(a.stdout, escape.Annotation(secret.Redact(command)))
 }
 
 // printText writes several lines of a result to stdout. Unlike printf, it keeps their line breaks.
 func (a *app) printText(s string) {
 	s = strings.ReplaceAll(s, "\r\n", "\n")
 	s = strings.TrimSuffix(s, "\n")
-	fmt.Fprintln(a.stdout, escape.Log(a.redact(s)))
+	fmt.Fprintln(a.stdout, escape.Log(secret.Redact(s)))
 }
 
 // notef writes one line for the person at the terminal to stderr.
@@ -104,6 +102,17 @@ func (a *app) warnf(format string, args ...any) { a.notef("warning: "+format, ar
 
 // table prints rows in aligned columns, under a header if there is one. With no rows it prints nothing.
 func (a *app) table(header string, rows [][]string) {
+	redacted := make([][]string, len(rows))
+	for i, row := range rows {
+		for _, cell := range row {
+			redacted[i] = append(redacted[i], secret.Redact(cell))
+		}
+	}
+	a.exactTable(header, redacted)
+}
+
+// exactTable is [app.table] with nothing redacted.
+func (a *app) exactTable(header string, rows [][]string) {
 	var aligned strings.Builder
 	w := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
 	if header != "" && len(rows) > 0 {
@@ -112,7 +121,7 @@ func (a *app) table(header string, rows [][]string) {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = escape.Line(a.redact(cell))
+			cells[i] = escape.Line(cell)
 		}
 		fmt.Fprintln(w, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
 	}

@@ -38,7 +38,7 @@ func redactJSON(document string, redact func(string) string) string {
 		if start < 0 {
 			return out.String() + document
 		}
-		between, literal := document[:start], firstLiteral(document[start:])
+		between, literal := document[:start], leadingString(document[start:])
 		document = document[start+len(literal):]
 		var value string
 		// The encoder made the literal, so it decodes.
@@ -51,8 +51,8 @@ func redactJSON(document string, redact func(string) string) string {
 	}
 }
 
-// firstLiteral gives the string that s starts with, quotes included.
-func firstLiteral(s string) string {
+// leadingString gives the string that s starts with, quotes included.
+func leadingString(s string) string {
 	end := 1
 	for s[end] != '"' {
 		if s[end] == '\\' {

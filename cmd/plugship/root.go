@@ -24,7 +24,6 @@ type app struct {
 	stdout      *checkedWriter
 	stderr      io.Writer
 	json, debug bool
-	exact       bool // whether the result is for a program, so that nothing in it is redacted
 	options     plugship.Options
 	progress    progress
 	notified    sync.Map // of the notices that were shown
