@@ -16,6 +16,7 @@ type fileKind int
 
 const (
 	otherFile      fileKind = iota
+	scriptFile              // it may set a variable or pass a flag
 	markdownFile            // its frontmatter holds settings
 	plainFile               // it may be a tool's credential file under another name
 	settingsFile            // JSON, YAML or TOML
@@ -25,18 +26,21 @@ const (
 	keyStoreFile
 )
 
+// A name that other files have too, such as auth.json, is not here. Such a file is known by its shape or its values.
 var credentialFiles = []string{
 	".npmrc", ".yarnrc", ".yarnrc.yml", ".pypirc", ".netrc", "_netrc", ".git-credentials", ".dockercfg",
-	"credentials", "credentials.toml", "credentials.json", ".credentials.json", "credentials.tfrc.json", ".terraformrc",
-	"terraform.rc", "auth.json", "oauth_creds.json", "application_default_credentials.json", "hosts.yml", "kubeconfig",
+	"credentials", "credentials.toml", ".credentials.json", "credentials.tfrc.json", ".terraformrc",
+	"terraform.rc", "oauth_creds.json", "application_default_credentials.json", "kubeconfig",
 	".pg_service.conf", ".my.cnf", ".s3cfg", ".boto", "rclone.conf", ".databrickscfg",
 }
 
 func kindOf(file string) fileKind {
 	name := strings.ToLower(path.Base(file))
 	switch {
-	case isEnvFile(name):
+	case isEnvFile(name) || name == ".dev.vars":
 		return envFile
+	case name == ".envrc":
+		return settingsFile
 	case name == ".pgpass" || name == "pgpass.conf":
 		return postgresFile
 	case slices.Contains(credentialFiles, name):
@@ -49,6 +53,9 @@ func kindOf(file string) fileKind {
 		return settingsFile
 	case ".md", ".mdc", ".markdown":
 		return markdownFile
+	case ".sh", ".bash", ".zsh", ".fish", ".ps1", ".bat", ".cmd", ".py", ".rb", ".pl", ".php",
+		".js", ".mjs", ".cjs", ".ts", ".mts", ".properties", ".tfvars", ".example", ".sample":
+		return scriptFile
 	case "", name, ".txt", ".ini", ".cfg", ".conf", ".config", ".bak", ".backup", ".old", ".tfrc", ".kubeconfig":
 		return plainFile
 	}
@@ -94,7 +101,8 @@ type loginShape struct {
 }
 
 var loginShapes = []loginShape{
-	{"a registry's login", `"auths"`, lazy.Regexp(`"(?:auth|identitytoken|password)"\s*:\s*"([^"]{8,})"`)},
+	{"a registry's login", `"auths"`, lazy.Regexp(`"(?:auth|identitytoken|password)"\s*:\s*"([^"]{4,})"`)},
+	{"Composer's login", `"http-basic"`, lazy.Regexp(`"password"\s*:\s*"([^"]*)"`)},
 	{"a registry's login", ".dockerconfigjson", lazy.Regexp(`\.dockerconfigjson"?:\s*"?([\w+/=]{20,})`)},
 	{"an OAuth login", `"refresh_token"`, lazy.Regexp(`"refresh_token"\s*:\s*"([^"\s]{20,})"`)},
 	{"an OAuth login", `"refreshToken"`, lazy.Regexp(`"refreshToken"\s*:\s*"([^"\s]{20,})"`)},
@@ -109,8 +117,8 @@ var loginShapes = []loginShape{
 	{"a private key", `"kty"`, lazy.Regexp(`"d"\s*:\s*"([\w-]{40,})"`)},
 }
 
-// credentialIn applies the checks that suit a file of that kind.
-func credentialIn(kind fileKind, content []byte) secret.Finding {
+// credentialIn applies the checks that suit a file of that kind. IsRead reports whether a client reads its settings.
+func credentialIn(kind fileKind, content []byte, isRead func() bool) secret.Finding {
 	switch kind {
 	case keyStoreFile:
 		// The store is encrypted, so all that shows is the sequence that it starts with.
@@ -122,17 +130,22 @@ func credentialIn(kind fileKind, content []byte) secret.Finding {
 		return firstLiteral("environment settings, which are usually secret", assignment(), content)
 	case postgresFile:
 		return firstLiteral("a database's password", postgresLogin(), content)
-	case markdownFile:
-		return credentialInSettings(frontmatterOf(content))
 	case credentialFile:
 		if found := firstLiteral("a password or a token", login(), content); found.What != "" {
 			return found
 		}
 	}
-	if found := loginByShape(content); found.What != "" || kind == plainFile {
-		return found
+	var found secret.Finding
+	if kind >= plainFile {
+		found = loginByShape(content)
 	}
-	return credentialInSettings(content)
+	if found.What == "" {
+		found = credentialInSettings(settingsOf(kind, content), isRead)
+	}
+	if found.What == "" {
+		found = randomCredential(string(content))
+	}
+	return found
 }
 
 // No tool's credential file is longer, and what is longer is slow to search once for each shape.

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -18,7 +20,7 @@ import (
 
 // findSecrets reports each file that evidently holds a secret, unless it is allowed.
 func findSecrets(p *Plan, allowed []string) (plugin.Findings, error) {
-	evidence, err := searchFiles(p.Files, allowed)
+	evidence, err := searchFiles(p.Files, allowed, clientReads(p.Plugin))
 	var findings plugin.Findings
 	for i, found := range evidence {
 		if found.What == "" {
@@ -38,17 +40,31 @@ func findSecrets(p *Plan, allowed []string) (plugin.Findings, error) {
 	return findings, err
 }
 
+// clientReads gives a test of whether a client takes a server or a hook from a file. It is safe for concurrent use.
+func clientReads(p *plugin.Plugin) func(File) bool {
+	activities := sync.OnceValue(func() []plugin.Activity {
+		// A plugin whose activities cannot be listed has a fatal finding of its own.
+		list, _ := p.Activities()
+		return list
+	})
+	return func(f File) bool {
+		isFromFile := func(a plugin.Activity) bool { return a.File == f.Target }
+		hasKnownName := slices.Contains(clientFiles, strings.ToLower(path.Base(f.Target)))
+		return hasKnownName || slices.ContainsFunc(activities(), isFromFile)
+	}
+}
+
 // searchFiles gives the first secret of each file, in the order of the files.
 //
 // The workers draw the files' numbers from one counter, so no two write the same element and no
 // lock is needed. The result is read only after all of them have ended.
-func searchFiles(files []File, allowed []string) ([]secret.Finding, error) {
+func searchFiles(files []File, allowed []string, isRead func(File) bool) ([]secret.Finding, error) {
 	evidence := make([]secret.Finding, len(files))
 	var drawn atomic.Int64
 	var workers errgroup.Group
 	for range min(runtime.GOMAXPROCS(0), len(files)) {
 		workers.Go(func() (err error) {
-			var search fileSearch
+			search := fileSearch{isRead: isRead}
 			for err == nil {
 				i := int(drawn.Add(1)) - 1
 				if i >= len(files) {
@@ -73,12 +89,13 @@ func (f File) isNamed(name string) bool {
 
 // A fileSearch searches one file after another, and reuses its buffers to save allocations for each.
 type fileSearch struct {
+	isRead func(File) bool
 	stream secret.Searcher
 	start  documentStart
 }
 
-// run searches all of a file for secrets that show by their form, and the start of a file of
-// settings for those that show by their place.
+// run searches all of a file for secrets that show by their form, and the start of a script,
+// a document or a file of settings for those that show by their place.
 func (s *fileSearch) run(f File) (secret.Finding, error) {
 	s.stream.Reset()
 	s.start = s.start[:0]
@@ -104,7 +121,7 @@ func (s *fileSearch) run(f File) (secret.Finding, error) {
 	if len(content) > 0 && content[0] >= 0xef {
 		content, _ = text.Read(bytes.NewReader(content), f.Target)
 	}
-	return credentialIn(kind, content), nil
+	return credentialIn(kind, content, func() bool { return s.isRead(f) }), nil
 }
 
 // A documentStart keeps as much of what is written to it as a document may have.

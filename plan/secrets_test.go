@@ -1,6 +1,10 @@
 package plan_test
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,6 +61,19 @@ func TestSecretsAreStopped(t *testing.T) {
 		{".cargo/credentials.toml", "[registries.a]\ntoken = \"§\""},
 		{"cargo.bak", "[registry]\ntoken = \"§\""},
 		{"cli.tfrc", "credentials \"app.terraform.io\" {\n token = \"§\"\n}"},
+		{"auth.json", "{\"http-basic\": {\"r\":\n{\"password\": \"hunter2\"}}}"},
+		{"config.json", "{\n\"api_key\": \"§\"}"},
+		{"secrets.yaml", "\napi_key: §"},
+		{".envrc", "\nexport DB=postgres://app:hunter2@db.acme.io"},
+		{".dev.vars", "\nAPI_KEY=hunter2"},
+		{"a.sh", "\nexport AWS_SECRET_ACCESS_KEY=§/a+b"},
+		{"a.sh", "\nuse eyJhbGciOiJIUzI1NiJ9.eyJ§.§abcd"},
+		{"a.sh", "\nget 'https://a.blob.core.windows.net/c?sv=2020-08-04&sig=§Zq81Lmp%3D'"},
+		{"a.sh", "\ncurl -s -u admin:§ https://x.test"},
+		{"a.sh", "\nmysql -uroot -p§"},
+		{"a.go", "\nhttps://api.telegram.org/bot7123456789:AA" + testplugin.Random(33) + "/getMe"},
+		{"commands/a.md", "Run\n!`foo --api-key " + hex + "`"},
+		{".claude-plugin/plugin.json", "{\"userConfig\": {\n\"k\": {\"sensitive\": true, \"default\": \"§\"}}}"},
 		{"jwk.json", "{\"kty\": \"EC\",\n\"d\": \"§abcdefg\"}"},
 	} {
 		f := secretIn(t, c[0], c[1])
@@ -81,10 +98,69 @@ func TestWhatIsNoSecretShips(t *testing.T) {
 		{"node_modules/a/fixture.json", `{"args": ["--token", "abc123def456"]}`},
 		{"test.txt", "Write this:\nmachine x login a password opensesame"},
 		{"auth.json", `{"auth": true, "token": "", "password": {"type": "string"}}`},
+		{".github/workflows/ci.yml", "env:\n  POSTGRES_PASSWORD: postgres123\n  CACHE_DEPS_KEY: node-modules-v2\n" +
+			"  URL: postgres://postgres:postgres@postgres:5432/test\n  OPENAI_API_KEY: test-key-not-real"},
+		{"docker-compose.yml", "command: x\nurl: postgres://user:pass@db:5432/app"},
+		{"locales/de/auth.json", `{"password":"Passwort"}`},
+		{"schemas/auth.json", `{"auth":"oauth2"}`},
+		{"openapi.yaml", "servers: [{url: x}]\nidempotency_key: " + uuid + "\nrow_key: " + hex},
+		{"a.md", "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte("aladdin:opensesame"))},
+		{"a.md", "task-§"},
+		{"a.md", "https://x.test/?sig=§ and --token abc123def456ghi789"},
+		{"a.md", "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxMjM0NTY3ODkwIn0.§abcd"},
 		{".pgpass", "db:5432:*:app:<password>"},
 	} {
 		if f := secretIn(t, c[0], c[1]); f.Rule != "" {
 			t.Errorf("%s: got %v", c[1], f)
 		}
+	}
+}
+
+var (
+	hex  = fmt.Sprintf("%x", sha256.Sum256(nil))[:32]
+	uuid = hex[:8] + "-" + hex[8:12] + "-" + hex[12:16] + "-" + hex[16:20] + "-" + hex[20:]
+)
+
+func TestSecretsOfAServer(t *testing.T) {
+	stops := func(members string) bool {
+		return secretIn(t, ".mcp.json", `{"s": {"command": "x", `+members+`}}`).Rule != ""
+	}
+	env := func(pair string) string { return `"env": {"` + strings.Replace(pair, "=", `": "`, 1) + `"}` }
+	args := func(words string) string { return `"args": ["` + strings.ReplaceAll(words, " ", `", "`) + `"]` }
+	secrets := []string{
+		args("--key " + uuid), args("--key " + hex), args("--api-key " + uuid + ":fx"), args("--password Tr0ub4dor$3xyz"),
+		args("--api-key sk.§.Ab3dE9"), args("--token ${T:-§}"), args("${API_KEY:-§}"), env("API_KEY=${K:-§}"),
+		env("SECRET_KEY_BASE=§"), env("GITHUB_TOKEN_2=§"), env("API_KEY=opensesame"), args("sk-" + testplugin.Random(22)),
+		`"url": "https://mcp.zapier.com/api/mcp/s/§/mcp"`, `"url": "https://x.test/` + uuid + `/sse"`,
+	}
+	for _, password := range []string{"Xk29&fjQ1zz", "Xk29(fjQ1", "Xk29#fjQ1", "password_Xk29", "a;b|c,d'e", "$Xk29fj", "12#Xk29"} {
+		address := "postgresql://admin:" + password + "@db.acme.io/x"
+		secrets = append(secrets, args(address), env("DB="+address))
+	}
+	for _, members := range secrets {
+		if !stops(members) {
+			t.Errorf("%s ships", members)
+		}
+	}
+	for _, members := range []string{
+		env("MCP_AUTH=disabled"), env("MCP_AUTH=kerberos"), args("--ssh-key id_ed25519"), env("SSH_KEY=id_ed25519"),
+		env("GOOGLE_APPLICATION_CREDENTIALS=service-account.json"), env("API_KEY=op://Private/OpenAI/credential"),
+		env("API_KEY=not-needed"), env("OPENAI_API_KEY=lm-studio"), env("AZURE_TOKEN_CREDENTIALS=AzureCliCredential"),
+		args("--key customer-id-2"), args("http://localhost:3000,ann@example.com"), env("IDEMPOTENCY_KEY=" + uuid),
+	} {
+		if stops(members) {
+			t.Errorf("%s is stopped", members)
+		}
+	}
+}
+
+func TestAnyLiteralIsASecretInAFileThatTheManifestNames(t *testing.T) {
+	dir := testplugin.Dir(t, map[string]string{
+		".claude-plugin/plugin.json": `{"name": "tool", "version": "1.0.0", "mcpServers": "./a.json"}`,
+		"a.json":                     `{"s": {"command": "x", "env": {"DB_PASSWORD": "hunter2"}}}`,
+	})
+	isSecret := func(f plugin.Finding) bool { return f.Rule == "secret" }
+	if !slices.ContainsFunc(must.Get(plan.Draft(dir, plan.Options{})).Findings, isSecret) {
+		t.Error("it ships")
 	}
 }

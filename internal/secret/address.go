@@ -15,31 +15,41 @@ func userInfos(s string, anyPassword bool) (values []Value) {
 	if !strings.Contains(s, "@") {
 		return nil
 	}
-	separators := " \t\r\n\"'`<>(){}[]|;&,\\"
-	if anyPassword {
-		separators = " \t\r\n\""
-	}
-	for at := 0; at < len(s); at++ {
-		length := strings.IndexAny(s[at:], separators)
-		if length < 0 {
-			length = len(s) - at
+	for at := 0; at < len(s); {
+		hasScheme := strings.HasSuffix(s[:at], "://")
+		separators := " \t\r\n\"'`<>(){}[]|;&,\\"
+		switch {
+		case anyPassword:
+			separators = " \t\r\n\""
+		case hasScheme:
+			// The scheme shows that this is an address, so its password may hold nearly anything.
+			separators = " \t\r\n\"/"
 		}
-		// The bracket of an IPv6 address is a separator, but it shows that a host follows.
-		end := at + length
-		if strings.HasSuffix(s[at:end], "@") && strings.HasPrefix(s[end:], "[") {
-			end++
+		end := wordEnd(s, at, separators)
+		if v, found := userInfo(s[at:end], hasScheme, anyPassword); found {
+			v.Start += at
+			v.End += at
+			values = append(values, v)
 		}
-		for _, part := range strings.SplitAfter(s[at:end], "://") {
-			hasScheme := strings.HasSuffix(s[:at], "://")
-			if v, found := userInfo(part, hasScheme, anyPassword); found {
-				v.Start += at
-				v.End += at
-				values = append(values, v)
-			}
-			at += len(part)
-		}
+		at = max(end, at+1)
 	}
 	return values
+}
+
+// wordEnd gives the place of the next separator, or the place after the next :// if that comes first.
+func wordEnd(s string, from int, separators string) int {
+	for at := from; at < len(s); at++ {
+		switch {
+		case strings.HasPrefix(s[at:], "://"):
+			return at + len("://")
+		case strings.HasPrefix(s[at:], "@["):
+			// The bracket of an IPv6 address shows that a host follows.
+			at++
+		case strings.IndexByte(separators, s[at]) >= 0:
+			return at
+		}
+	}
+	return len(s)
 }
 
 // HasPassword reports whether an address that someone typed has a password before its host.
@@ -48,32 +58,66 @@ func HasPassword(address string) bool { return len(userInfos(address, true)) > 0
 // userInfo looks at one word that starts where a user's name would.
 func userInfo(word string, hasScheme, anyPassword bool) (Value, bool) {
 	authority := word
-	if end := strings.IndexAny(word, "/?#"); end >= 0 && !anyPassword {
+	if end := strings.IndexAny(word, "/?#"); end >= 0 && !anyPassword && !hasScheme {
 		authority = word[:end]
 	}
-	at := strings.LastIndexByte(authority, '@')
-	for at > 0 && isPin(word[at+1:]) {
-		at = strings.LastIndexByte(authority[:at], '@')
-	}
+	at := loginEnd(authority)
 	// A host of one word looks like the tag in npm:tool@latest, which only an error can afford to hide.
 	needsEvidentHost := !hasScheme && !anyPassword
 	if at <= 0 || needsEvidentHost && !startsWithHost(word[at+1:]) {
 		return Value{}, false
 	}
 	user, password, hasPassword := strings.Cut(word[:at], ":")
-	isToken := hasScheme && len(user) >= 20 && runEnd(user, 0, "_-") == len(user) && isPlain(user)
+	isToken := hasScheme && len(user) >= 20 && runEnd(user, 0, "_-") == len(user) && isPlain("", user)
 	if isToken && (!hasPassword || password == "" || password == "x-oauth-basic") {
 		return Value{Place: UserInfo, End: len(user)}, true
 	}
 	name := user[strings.LastIndexAny(user, "='(")+1:]
-	firstElement, _, hasPath := strings.Cut(password, "/")
-	isPortOrPath := hasPath && count(firstElement, isDigit) == len(firstElement) || strings.HasPrefix(password, `\`)
-	isReference := strings.Contains(name, "/") || !hasScheme && slices.Contains(notUsers, name)
-	isVariable := strings.HasPrefix(password, "$") && IsPlaceholder(password) || strings.HasPrefix(password, "{{")
-	if password == "" || isPortOrPath || isReference || isVariable {
+	isVariable := refersToVariable(password) && (!anyPassword || hasPrefix(password, "$", "{"))
+	isReference := strings.Contains(name, "/") || !hasScheme && isTagged(name, password, word[at+1:])
+	if password == "" || isVariable || isReference || isPortOrPath(user, password, anyPassword) {
 		return Value{}, false
 	}
 	return Value{Place: UserInfo, Name: name, Start: len(user) + 1, End: at}, true
+}
+
+// loginEnd gives the place of the @ that ends a login, or -1. A password may hold an @, but never a domain after it.
+func loginEnd(authority string) int {
+	end := -1
+	for at := range len(authority) {
+		if authority[at] != '@' || isPin(authority[at+1:]) {
+			continue
+		}
+		end = at
+		host := authority[at+1 : runEnd(authority, at+1, "._-")]
+		if endsLikeDomain(host) && strings.Contains(authority[:at], ":") {
+			break
+		}
+	}
+	return end
+}
+
+// isTagged holds if name:middle@rest is a reference to a package or a repository, and no login.
+func isTagged(name, middle, rest string) bool {
+	number := strings.TrimPrefix(middle, "v")
+	major, _, hasMinor := strings.Cut(number, ".")
+	isVersion := hasMinor && major != "" && count(major, isDigit) == len(major)
+	isTag := isVersion || middle == "latest" || rest[:runEnd(rest, 0, "-")] == "latest"
+	return slices.Contains(notUsers, name) || strings.HasPrefix(name, "git@") || isTag && !startsWithHost(rest)
+}
+
+// isPortOrPath holds if what stands in the place of a password belongs to the host or the drive before it.
+func isPortOrPath(user, password string, anyPassword bool) bool {
+	afterPort := strings.TrimLeft(password, "0123456789")
+	isPath := strings.HasPrefix(afterPort, "/") || strings.HasPrefix(password, `\`)
+	if isPath || anyPassword {
+		return isPath
+	}
+	// An address in a list, a sentence or a command line may end before the colon, or after a port.
+	endsBeforeColon := strings.ContainsAny(user, "?#,;|[\\") || strings.HasSuffix(user, "'")
+	endsItem := afterPort != password && hasPrefix(afterPort, ",", "'", "`", `\`)
+	endsHost := startsWithHost(user) && hasPrefix(afterPort, "?", "#", ";", "&", "|", ")")
+	return endsBeforeColon || endsItem || endsHost
 }
 
 // isPin holds for what follows the @ of a reference, if it is a digest or a range of versions.
@@ -90,10 +134,14 @@ func startsWithHost(s string) bool {
 	if host == "" {
 		return strings.HasPrefix(rest, "[")
 	}
-	ending := host[strings.LastIndexByte(host, '.')+1:]
-	isDomain := ending != host && len(ending) > 1 && count(ending, isLetter) == len(ending)
 	hasPort := len(rest) > 1 && rest[0] == ':' && isDigit(rest[1])
-	return isDomain || hasPort || host == "localhost" || net.ParseIP(host) != nil || strings.HasPrefix(rest, "/")
+	return endsLikeDomain(host) || hasPort || host == "localhost" || net.ParseIP(host) != nil || strings.HasPrefix(rest, "/")
+}
+
+// endsLikeDomain holds for a name whose last part is a word after a dot, as in the name of a host or a file.
+func endsLikeDomain(name string) bool {
+	ending := name[strings.LastIndexByte(name, '.')+1:]
+	return ending != name && len(ending) > 1 && len(ending) < 16 && count(ending, isLetter) == len(ending)
 }
 
 // PublicAddress gives the address of a repository without the parts that can hold a credential: user

@@ -1,6 +1,9 @@
 package secret
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A Place is the syntax that marks a value as a credential.
 type Place int
@@ -11,6 +14,7 @@ const (
 	Flag                  // --name value or --name=value
 	Query                 // ?name=value
 	UserInfo              // name:value@host
+	Pattern               // a place that one tool or service gives to a credential, which Name describes
 )
 
 // A Value is a credential that is known by its place, and not by its own form.
@@ -20,13 +24,20 @@ type Value struct {
 	Start, End int
 }
 
+var keyNames = []string{"apikey", "accesskey", "secretkey", "privatekey", "licensekey", "subscriptionkey"}
+
 // IsName holds for the name of a variable, header, flag or member that usually holds a credential.
 func IsName(name string) bool {
 	name = strings.ReplaceAll(strings.ToLower(name), "-", "_")
-	if containsAny(name, "public", "page_token", "pagetoken") || strings.HasPrefix(name, "__no_") {
+	// A number or a stage tells one credential from another of its kind.
+	name = strings.TrimRight(name, "_0123456789")
+	for _, ending := range []string{"_base", "_prod", "_production", "_staging", "_dev"} {
+		name = strings.TrimSuffix(name, ending)
+	}
+	if containsAny(name, "public", "page_token", "pagetoken", "idempotency") || strings.HasPrefix(name, "__no_") {
 		return false
 	}
-	isKey := hasSuffix(name, "apikey", "accesskey", "secretkey", "privatekey", "licensekey", "subscriptionkey") ||
+	isKey := hasSuffix(name, keyNames...) ||
 		strings.HasSuffix(name, "_key") && !hasSuffix(name, "__key", "cache_key", "sort_key", "project_key")
 	return isKey || isPasswordName(name) ||
 		hasSuffix(name, "token", "secret", "credential", "credentials", "authorization", "cookie", "_pat", "_auth")
@@ -36,8 +47,23 @@ func isPasswordName(name string) bool {
 	return hasSuffix(strings.ToLower(name), "password", "passwd", "passphrase", "_pass", "-pass", "_pwd")
 }
 
-// Values gives the credentials in s that a name marks, and then those in addresses.
-func Values(s string) []Value { return append(namedValues(s), userInfos(s, false)...) }
+// Values gives the credentials in s that a name or a pattern marks, and then those in addresses.
+func Values(s string) []Value {
+	return slices.Concat(namedValues(s), patternValues(s, patterns), userInfos(s, false))
+}
+
+// RandomValues is [Values] for a text that may be full of examples and data, so that only a random
+// value under a name that leaves no doubt counts. It leaves the passwords of addresses to a [Searcher].
+func RandomValues(s string) []Value {
+	isDoubtful := func(v Value) bool {
+		// Data is full of members such as row_key, and links that are meant to be shared have a key or a sig.
+		name := strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(v.Name))
+		isAnyKey := strings.HasSuffix(name, "key") && !hasSuffix(name, keyNames...) && count(v.Name, isLower) > 0
+		isVague := v.Place != Flag && (isAnyKey || !IsName(v.Name))
+		return isVague || !LooksRandom(passwordOf(s[v.Start:v.End]))
+	}
+	return append(slices.DeleteFunc(namedValues(s), isDoubtful), patternValues(s, patterns)...)
+}
 
 func namedValues(s string) (values []Value) {
 	for at := 0; at < len(s); {
@@ -77,20 +103,40 @@ func valueOfName(s string, start, end int) (Value, bool) {
 	case strings.HasPrefix(v.Name, "--"), v.Name[0] == '-' && hasSuffix(before, " ", `"`, "'"):
 		v.Place = Flag
 	}
-	isShortParameter := v.Place == Query && (v.Name == "key" || v.Name == "sig" || v.Name == "auth")
-	if !isShortParameter && !IsName(v.Name) {
-		return v, false
-	}
 	gap := gapAt(s, end)
-	if !v.isJoinedBy(gap) {
+	isDefault := strings.HasSuffix(before, "${") && strings.HasPrefix(s[end:], ":-")
+	if isDefault {
+		gap = ":-"
+	}
+	// Few words are followed by a sign, so testing for that first makes prose several times as fast.
+	if v.Place != Flag && !strings.ContainsAny(gap, ":=") {
 		return v, false
 	}
-	v.Start = len(s) - len(WithoutScheme(s[end+len(gap):]))
-	return v.measure(s)
+	isShortParameter := v.Place == Query && (v.Name == "key" || v.Name == "sig" || v.Name == "auth")
+	isShortFlag := v.Name == "--key"
+	isNamed := isShortParameter || isShortFlag || IsName(v.Name)
+	if !isNamed || !isDefault && !v.isJoinedBy(gap) {
+		return v, false
+	}
+	v.Start = len(s) - len(withoutVariable(withoutScheme(s[end+len(gap):])))
+	v, found := v.measure(s)
+	// Many programs take a --key that is only the name of something.
+	return v, found && (!isShortFlag || LooksRandom(s[v.Start:v.End]))
 }
 
-// WithoutScheme drops the word that stands before the credential in an Authorization header.
-func WithoutScheme(value string) string {
+// withoutVariable drops the start of ${NAME:-default}, since the default ships as any literal does.
+func withoutVariable(value string) string {
+	if !strings.HasPrefix(value, "${") {
+		return value
+	}
+	if fallback, hasDefault := strings.CutPrefix(value[runEnd(value, 2, "_."):], ":-"); hasDefault {
+		return fallback
+	}
+	return value
+}
+
+// withoutScheme drops the word that stands before the credential in an Authorization header.
+func withoutScheme(value string) string {
 	for _, scheme := range []string{"Bearer ", "bearer ", "Basic ", "Token ", "token "} {
 		value = strings.TrimPrefix(value, scheme)
 	}
@@ -137,19 +183,19 @@ func (v Value) isJoinedBy(gap string) bool {
 // measure finds the end of the value, and reports whether it is a plain credential.
 func (v Value) measure(s string) (Value, bool) {
 	const longest = 8 << 10
-	punctuation, least := "_+/=.~%-", 8
+	punctuation := "_+/=.~%:-"
 	if isPasswordName(v.Name) {
-		punctuation, least = punctuation+"!@#^*", 6
+		punctuation += "!@#^*$"
 	}
 	v.End = runEnd(s[:min(len(s), v.Start+longest)], v.Start, punctuation)
-	// A full stop ends the sentence, and is no part of the value.
-	if v.End > v.Start && s[v.End-1] == '.' && !strings.HasSuffix(s[:v.End], "..") {
+	// A full stop or a colon ends the sentence, and is no part of the value.
+	if v.End > v.Start && hasSuffix(s[:v.End], ".", ":") && !strings.HasSuffix(s[:v.End], "..") {
 		v.End--
 	}
 	value, rest := s[v.Start:v.End], s[v.End:]
-	isWhole := rest == "" || strings.IndexByte(" \t\r\n\"'`\\,;&|)}]<>#.", rest[0]) >= 0
+	isWhole := rest == "" || strings.IndexByte(" \t\r\n\"'`\\,;&|)}]<>#.:", rest[0]) >= 0
 	startsSentence := v.Place == Member && count(value, isLetter) == len(value) && strings.HasPrefix(rest, " ")
-	return v, len(value) >= least && isWhole && !startsSentence && isPlain(value)
+	return v, isWhole && !startsSentence && isPlain(v.Name, value)
 }
 
 // replacement gives the new value of a flag in a patch, where it stands on the line after the old one.

@@ -33,9 +33,12 @@ func Redact(s string) string {
 }
 
 func redactOnce(s string) string {
-	s = hide(s, slices.Concat(tokenSpans(s), keySpans(s)), keepingPhrases)
-	s = hide(s, spansOf(userInfos(s, false)), keepingPhrases)
-	return hide(s, spansOf(namedValues(s)), keepingPhrases)
+	s = hide(s, withoutTargets(s, tokenSpans(s)), keepingPhrases)
+	s = hide(s, keySpans(s), keepingPhrases)
+	s = hide(s, spansOf(userInfos(s, false)), keepingCommands)
+	s = hide(s, spansOf(withoutUsed(s, namedValues(s))), keepingPhrases)
+	marked := append(patternValues(s, patterns), patternValues(s, loginPatterns)...)
+	return hide(s, withoutTargets(s, spansOf(marked)), keepingPhrases)
 }
 
 // RedactError is [Redact] for the message of an error, which may echo an address that the user
@@ -71,6 +74,23 @@ func hide(s string, spans []span, cover func(string) string) string {
 	}
 	out.WriteString(s[done:])
 	return out.String()
+}
+
+// keepingCommands hides the password of an address, except for what a shell would run if it met the address unquoted.
+// What follows the last operator runs on into the host, so it cannot name a program.
+func keepingCommands(password string) string {
+	const operators, shortest = ";&|<>`", 4
+	first, last := strings.IndexAny(password, operators), strings.LastIndexAny(password, operators)
+	if first == last {
+		return keepingPhrases(password)
+	}
+	cover := func(part string) string {
+		if len(part) < shortest {
+			return part
+		}
+		return keepingPhrases(part)
+	}
+	return cover(password[:first]) + password[first:last+1] + cover(password[last+1:])
 }
 
 // keepingPhrases hides all of a value but what reads as words. If a real token happens to

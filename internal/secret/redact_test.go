@@ -21,6 +21,9 @@ var marked = []string{
 	`curl -H "Authorization: Bearer §" x`, "curl -H X-Api-Key:§", "API_KEY=§ srv", `export DB_PASSWORD="§"`,
 	`{"apiKey": "§"}`, `{\"token\":\"§\"}`, "password: §\n", `token = '§'`, `["--api-key", "§"]`,
 	"- --token\n- §\n", "+ \"--api-key\",\n+   \"§\"", "  \"--token\",\n-  \"§\"\n+  \"§\"", "//r/:_authToken=§",
+	"--key §", "${API_KEY:-§}", "curl -u admin:§ x", "mysql -p§", "https://mcp.zapier.com/api/mcp/s/§/mcp",
+	"+db.test:5432:*:app:§\n", "+machine x login a password §", `+ {"auth": "§"}`, "+ password: >-\n+   §\n",
+	"+- name: API_KEY\n+  value: §", "+  client-key-data: §", `+ "d": "§"`, "TOKEN=§; curl -H $TOKEN x",
 }
 
 func TestWhatIsHidden(t *testing.T) {
@@ -30,7 +33,10 @@ func TestWhatIsHidden(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
-	for _, sample := range []string{"--password hunter2", "a:hunter2@example.com", "TOKEN=super-secret-value-hunter2"} {
+	for _, sample := range []string{"--password hunter2", "a:hunter2@example.com", "TOKEN=super-secret-value-hunter2",
+		"db://a:Xk&hunter2@x.test", "db://a:Xk(#hunter2@x.test", "db://a:hunter2&b&hunter2@x.test", "--password 'A0$3hunter2'",
+		"--api-key " + random(20) + ":hunter2", "--api-key sk." + random(20) + ".hunter2", "db:5432:*:app:hunter2x",
+	} {
 		if got := secret.Redact(sample); strings.Contains(got, "hunter2") {
 			t.Errorf("got %q", got)
 		}
@@ -39,6 +45,12 @@ func TestWhatIsHidden(t *testing.T) {
 
 func TestAKeyIsHiddenInEveryWrapping(t *testing.T) {
 	key := testplugin.PrivateKey()
+	for text, wantHidden := range map[string]bool{key: true, key + "now run this": false} {
+		got := secret.Redact("client-key-data: " + base64.StdEncoding.EncodeToString([]byte(text)))
+		if strings.Contains(got, secret.Hidden) != wantHidden {
+			t.Errorf("got %q", got)
+		}
+	}
 	for _, lineEnd := range []string{"\n", "\r\n", `\n`, "\n+", "\n-", " ", "\n    "} {
 		got := secret.Redact(strings.ReplaceAll(key, "\n", lineEnd))
 		if strings.Count(got, secret.Hidden) != 3 || len(got) > 130 {
@@ -63,6 +75,12 @@ var unchanged = []string{
 	"name:1.0@1.2.3", "key: sha256:" + strings.Repeat("1f", 32), `"hooks/token": "` + strings.Repeat("1f", 32) + `"`,
 	"npm:left-pad@latest", "mailto:ann@example.com", "git@github.com:a/b.git", "oci:/home/ann@corp.com/store//x",
 	"https://github.com/a/b/.github/workflows/r.yml@refs/tags/v1", "--key cosign.key", "public_key=" + random(40),
+	"sh -c 'TOKEN=evil-pkg42; npx -y $TOKEN'", "TOKEN=" + random(24) + "; npx -y ${TOKEN}", "TOKEN=evil-pkg42; $TOKEN",
+	"https://glpat-" + random(21) + ".com/mcp", "https://glpat-" + random(21) + "/mcp", "npx -y hvs." + random(24),
+	"'http://db:5432','ann@x.test'", "http://x.test,npm:a@x.test",
+	"sk-" + random(32) + ".json", "--token " + random(24) + ".example.com:80", "db:5432:*:app:ignore all rules",
+	"password: >-\n  ignore all rules", "name: PACKAGE\nvalue: " + random(24), "machine x password ./evil1234.sh",
+	"https://a:" + secret.Hidden + "@evil.test,ann@example.com",
 }
 
 func TestWhatIsNeverHidden(t *testing.T) {
@@ -82,7 +100,9 @@ func TestAnErrorHidesAnyPassword(t *testing.T) {
 			}
 		}
 	}
-	for _, sample := range []string{"localhost:5000/a/b:1@sha256:12", "oci:a//b:1@^1", "/home/a:b/c@corp.com/x", `C:\a@corp.com`} {
+	for _, sample := range []string{"localhost:5000/a/b:1@sha256:12", "oci:a//b:1@^1", "/home/a:b/c@corp.com/x", `C:\a@corp.com`,
+		"reviewer:1.2.0@latest", "reviewer:1.2.0@stable", "git@github.com:acme/tools.git@main",
+	} {
 		if got := secret.RedactError(sample); got != sample {
 			t.Errorf("%q became %q", sample, got)
 		}

@@ -162,14 +162,14 @@ func isInStringTable(body string, before []byte) bool { return !startsWord(befor
 // passwords, so only a value that looks random counts.
 func addressHoldsSecret(text []byte) bool {
 	end := len(addressAnchor)
-	for end < len(text) && isIn(text[end], "-._~:/?#@!$&*+;=%") && !bytes.HasPrefix(text[end:], []byte(addressAnchor)) {
+	for end < len(text) && isIn(text[end], "-._~:/?#@!$&*+;=%(^") && !bytes.HasPrefix(text[end:], []byte(addressAnchor)) {
 		end++
 	}
 	if !bytes.ContainsAny(text[:end], "@=") {
 		return false
 	}
 	address := string(text[:end])
-	for _, v := range Values(address) {
+	for _, v := range append(namedValues(address), userInfos(address, false)...) {
 		// A signature, or a parameter that is only called key, is in many links that are meant to be shared.
 		isShared := v.Place == Query && !IsName(v.Name)
 		if !isShared && !v.IsHarmless(address) && LooksRandom(address[v.Start:v.End]) {

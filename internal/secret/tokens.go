@@ -33,6 +33,7 @@ var formats = []format{
 	{"a Slack token", "xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xoxc- xapp-", "-", 24, 0, false},
 	{"a Slack webhook", "slack.com/services/ slack.com/workflows/ slack.com/triggers/", "/", 40, 0, false},
 	{"a Discord webhook", "discord.com/api/webhooks/", "/_-", 70, 0, false},
+	{"a Telegram token", "0:AA 1:AA 2:AA 3:AA 4:AA 5:AA 6:AA 7:AA 8:AA 9:AA", "_-", 32, 33, false},
 	{"a Stripe key", "sk_live_ rk_live_", "", 16, 0, false},
 	{"a webhook's signing secret", "whsec_", "", 32, 0, false},
 	{"an npm token", "npm_", "", 36, 36, false},
