@@ -106,6 +106,7 @@ func TestWhatIsNoSecretShips(t *testing.T) {
 		{"openapi.yaml", "servers: [{url: x}]\nidempotency_key: " + uuid + "\nrow_key: " + hex},
 		{"a.md", "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte("aladdin:opensesame"))},
 		{"a.md", "task-§"},
+		{"a.md", `{"plainToken": "§"}`},
 		{"a.md", "https://x.test/?sig=§ and --token abc123def456ghi789"},
 		{"a.md", "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxMjM0NTY3ODkwIn0.§abcd"},
 		{".pgpass", "db:5432:*:app:<password>"},
@@ -131,9 +132,12 @@ func TestSecretsOfAServer(t *testing.T) {
 		args("--key " + uuid), args("--key " + hex), args("--api-key " + uuid + ":fx"), args("--password Tr0ub4dor$3xyz"),
 		args("--api-key sk.§.Ab3dE9"), args("--token ${T:-§}"), args("${API_KEY:-§}"), env("API_KEY=${K:-§}"),
 		env("SECRET_KEY_BASE=§"), env("GITHUB_TOKEN_2=§"), env("API_KEY=opensesame"), args("sk-" + testplugin.Random(22)),
+		args("redis://a:hunter2@3db/x"), args("db://john.doe:#hunter2@db.io"),
 		`"url": "https://mcp.zapier.com/api/mcp/s/§/mcp"`, `"url": "https://x.test/` + uuid + `/sse"`,
 	}
-	for _, password := range []string{"Xk29&fjQ1zz", "Xk29(fjQ1", "Xk29#fjQ1", "password_Xk29", "a;b|c,d'e", "$Xk29fj", "12#Xk29"} {
+	for _, password := range []string{"Xk29&fjQ1zz", "Xk29(fjQ1", "Xk29#fjQ1", "password_Xk29", "a;b|c,d'e", "$Xk29fj", "12#Xk29",
+		"12,Xk29", `\\Xk29fj`, `Xk\"29fj`,
+	} {
 		address := "postgresql://admin:" + password + "@db.acme.io/x"
 		secrets = append(secrets, args(address), env("DB="+address))
 	}

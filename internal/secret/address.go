@@ -47,6 +47,9 @@ func wordEnd(s string, from int, separators string) int {
 			at++
 		case strings.IndexByte(separators, s[at]) >= 0:
 			return at
+		case strings.HasPrefix(s[at:], `\"`):
+			// An escaped quote does not end a string.
+			at++
 		}
 	}
 	return len(s)
@@ -109,21 +112,26 @@ func isTagged(name, middle, rest string) bool {
 // isPortOrPath holds if what stands in the place of a password belongs to the host or the drive before it.
 func isPortOrPath(user, password string, anyPassword bool) bool {
 	afterPort := strings.TrimLeft(password, "0123456789")
-	isPath := strings.HasPrefix(afterPort, "/") || strings.HasPrefix(password, `\`)
+	port := strings.TrimSuffix(password, afterPort)
+	isDrive := len(user) == 1 && strings.HasPrefix(password, `\`)
+	isPath := strings.HasPrefix(afterPort, "/") || isDrive
 	if isPath || anyPassword {
 		return isPath
 	}
 	// An address in a list, a sentence or a command line may end before the colon, or after a port.
 	endsBeforeColon := strings.ContainsAny(user, "?#,;|[\\") || strings.HasSuffix(user, "'")
-	endsItem := afterPort != password && hasPrefix(afterPort, ",", "'", "`", `\`)
-	endsHost := startsWithHost(user) && hasPrefix(afterPort, "?", "#", ";", "&", "|", ")")
+	isUsualPort := len(port) == 4 || port == "80" || port == "443"
+	endsItem := isUsualPort && hasPrefix(afterPort, ",", "'", "`", `\`)
+	endsHost := port != "" && startsWithHost(user) && hasPrefix(afterPort, "?", "#", ";", "&", "|", ")", ",", "'", `\`)
 	return endsBeforeColon || endsItem || endsHost
 }
 
 // isPin holds for what follows the @ of a reference, if it is a digest or a range of versions.
 func isPin(s string) bool {
 	isRange := s == "" || strings.IndexByte("^~<>=*", s[0]) >= 0
-	isVersion := s != "" && isDigit(s[0]) && !startsWithHost(s)
+	afterMajor := strings.TrimLeft(s, "0123456789")
+	startsName := afterMajor != "" && isLetter(afterMajor[0])
+	isVersion := afterMajor != s && !startsName && !startsWithHost(s)
 	return isRange || isVersion || strings.HasPrefix(s, "sha256:") || strings.HasPrefix(s, "sha512:")
 }
 

@@ -26,6 +26,9 @@ type Value struct {
 
 var keyNames = []string{"apikey", "accesskey", "secretkey", "privatekey", "licensekey", "subscriptionkey"}
 
+// nonceNames are tokens in the sample messages of APIs, which give access to nothing.
+var nonceNames = []string{"plaintoken", "nexttoken", "continuationtoken", "synctoken", "csrftoken", "clienttoken"}
+
 // IsName holds for the name of a variable, header, flag or member that usually holds a credential.
 func IsName(name string) bool {
 	name = strings.ReplaceAll(strings.ToLower(name), "-", "_")
@@ -59,7 +62,8 @@ func RandomValues(s string) []Value {
 		// Data is full of members such as row_key, and links that are meant to be shared have a key or a sig.
 		name := strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(v.Name))
 		isAnyKey := strings.HasSuffix(name, "key") && !hasSuffix(name, keyNames...) && count(v.Name, isLower) > 0
-		isVague := v.Place != Flag && (isAnyKey || !IsName(v.Name))
+		isNonce := hasSuffix(name, nonceNames...)
+		isVague := v.Place != Flag && (isAnyKey || isNonce || !IsName(v.Name))
 		return isVague || !LooksRandom(passwordOf(s[v.Start:v.End]))
 	}
 	return append(slices.DeleteFunc(namedValues(s), isDoubtful), patternValues(s, patterns)...)
