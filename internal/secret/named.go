@@ -27,7 +27,9 @@ type Value struct {
 var keyNames = []string{"apikey", "accesskey", "secretkey", "privatekey", "licensekey", "subscriptionkey"}
 
 // nonceNames are tokens in the sample messages of APIs, which give access to nothing.
-var nonceNames = []string{"plaintoken", "nexttoken", "continuationtoken", "synctoken", "csrftoken", "clienttoken"}
+var nonceNames = []string{
+	"plaintoken", "encryptedtoken", "nexttoken", "continuationtoken", "synctoken", "csrftoken",
+}
 
 // IsName holds for the name of a variable, header, flag or member that usually holds a credential.
 func IsName(name string) bool {
