@@ -119,10 +119,12 @@ func isPortOrPath(user, password string, anyPassword bool) bool {
 		return isPath
 	}
 	// An address in a list, a sentence or a command line may end before the colon, or after a port.
-	endsBeforeColon := strings.ContainsAny(user, "?#,;|[\\") || strings.HasSuffix(user, "'")
+	endsBeforeColon := strings.ContainsAny(user, "?#,;|\\") || strings.HasPrefix(user, "[") ||
+		strings.HasSuffix(user, "'")
 	isUsualPort := len(port) == 4 || port == "80" || port == "443"
 	endsItem := isUsualPort && hasPrefix(afterPort, ",", "'", "`", `\`)
-	endsHost := port != "" && startsWithHost(user) && hasPrefix(afterPort, "?", "#", ";", "&", "|", ")", ",", "'", `\`)
+	isHostAndPort := port != "" && startsWithHost(user)
+	endsHost := isHostAndPort && hasPrefix(afterPort, "?", "#", ";", "&", "|", ")", ",", "'", `\`)
 	return endsBeforeColon || endsItem || endsHost
 }
 

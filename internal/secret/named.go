@@ -73,9 +73,12 @@ func RandomValues(s string) []Value {
 
 func namedValues(s string) (values []Value) {
 	for at := 0; at < len(s); {
-		end := runEnd(s, at, "_-")
-		if end == at {
-			at++
+		end := at
+		for end < len(s) && isNameByte[s[end]] {
+			end++
+		}
+		if end == at || !mayHaveValue(s, at, end) {
+			at = end + 1
 			continue
 		}
 		v, found := valueOfName(s, at, end)
@@ -96,6 +99,23 @@ func namedValues(s string) (values []Value) {
 	return values
 }
 
+// isNameByte is a table because it is asked of every byte, and a look-up is faster than a search of the signs.
+var isNameByte = func() (table [256]bool) {
+	for c := range table {
+		table[c] = isIn(byte(c), "_-")
+	}
+	return table
+}()
+
+// mayHaveValue holds for a flag, and for a word that a colon or an equals sign follows. It spares
+// nearly every word of a text the slower tests.
+func mayHaveValue(s string, start, end int) bool {
+	for end < len(s) && (s[end] == ' ' || s[end] == '\t' || s[end] == '"' || s[end] == '\'' || s[end] == '\\') {
+		end++
+	}
+	return s[start] == '-' || end < len(s) && (s[end] == ':' || s[end] == '=')
+}
+
 // valueOfName gives the credential that follows the word from start to end, if that word names one.
 func valueOfName(s string, start, end int) (Value, bool) {
 	v := Value{Name: s[start:end]}
@@ -113,10 +133,6 @@ func valueOfName(s string, start, end int) (Value, bool) {
 	isDefault := strings.HasSuffix(before, "${") && strings.HasPrefix(s[end:], ":-")
 	if isDefault {
 		gap = ":-"
-	}
-	// Few words are followed by a sign, so testing for that first makes prose several times as fast.
-	if v.Place != Flag && !strings.ContainsAny(gap, ":=") {
-		return v, false
 	}
 	isShortParameter := v.Place == Query && (v.Name == "key" || v.Name == "sig" || v.Name == "auth")
 	isShortFlag := v.Name == "--key"

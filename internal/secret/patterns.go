@@ -31,7 +31,8 @@ var patterns = []pattern{
 	{"a server's URL", "://mcp.", lazy.Regexp(`://mcp\.[\w.:-]+(?:/[\w.~-]{0,23})*/([\w=-]{24,})`), LooksRandom},
 	{"a server's URL", "/mcp", serverPath, LooksRandom},
 	{"a server's URL", "/sse", serverPath, LooksRandom},
-	{"a variable", "value:", lazy.Regexp(`name: *["']?(\w+)["']?\r?\n[-+ \t]*value: *["']?` + passwordRun), isRandomRun},
+	{"a variable", "value:", lazy.Regexp(
+		`name: *["']?(\w+)["']?\r?\n[-+ \t]*value: *["']?` + passwordRun), isRandomRun},
 	{"a block of text", ": >", blockValue, isRandomRun},
 	{"a block of text", ": |", blockValue, isRandomRun},
 }

@@ -21,6 +21,7 @@ var marked = []string{
 	`curl -H "Authorization: Bearer §" x`, "curl -H X-Api-Key:§", "API_KEY=§ srv", `export DB_PASSWORD="§"`,
 	`{"apiKey": "§"}`, `{\"token\":\"§\"}`, "password: §\n", `token = '§'`, `["--api-key", "§"]`,
 	"- --token\n- §\n", "+ \"--api-key\",\n+   \"§\"", "  \"--token\",\n-  \"§\"\n+  \"§\"", "//r/:_authToken=§",
+	"https://ghp_§:§@x.test", "https://a:§@x.test,ann@example.com",
 	"--key §", "${API_KEY:-§}", "curl -u admin:§ x", "mysql -p§", "https://mcp.zapier.com/api/mcp/s/§/mcp",
 	"+db.test:5432:*:app:§\n", "+machine x login a password §", `+ {"auth": "§"}`, "+ password: >-\n+   §\n",
 	"+- name: API_KEY\n+  value: §", "+  client-key-data: §", `+ "d": "§"`, "TOKEN=§; curl -H $TOKEN x",

@@ -162,7 +162,8 @@ func isInStringTable(body string, before []byte) bool { return !startsWord(befor
 // passwords, so only a value that looks random counts.
 func addressHoldsSecret(text []byte) bool {
 	end := len(addressAnchor)
-	for end < len(text) && isIn(text[end], "-._~:/?#@!$&*+;=%(^") && !bytes.HasPrefix(text[end:], []byte(addressAnchor)) {
+	const punctuation = "-._~:/?#@!$&*+;=%(^"
+	for end < len(text) && isIn(text[end], punctuation) && !bytes.HasPrefix(text[end:], []byte(addressAnchor)) {
 		end++
 	}
 	if !bytes.ContainsAny(text[:end], "@=") {
