@@ -119,8 +119,8 @@ func isPortOrPath(user, password string, anyPassword bool) bool {
 		return isPath
 	}
 	// An address in a list, a sentence or a command line may end before the colon, or after a port.
-	endsBeforeColon := strings.ContainsAny(user, "?#,;|\\") || strings.HasPrefix(user, "[") ||
-		strings.HasSuffix(user, "'")
+	isIPv6 := strings.HasPrefix(user, "[")
+	endsBeforeColon := isIPv6 || strings.ContainsAny(user, `?#,;|\`) || strings.HasSuffix(user, "'")
 	isUsualPort := len(port) == 4 || port == "80" || port == "443"
 	endsItem := isUsualPort && hasPrefix(afterPort, ",", "'", "`", `\`)
 	isHostAndPort := port != "" && startsWithHost(user)
@@ -145,7 +145,8 @@ func startsWithHost(s string) bool {
 		return strings.HasPrefix(rest, "[")
 	}
 	hasPort := len(rest) > 1 && rest[0] == ':' && isDigit(rest[1])
-	return endsLikeDomain(host) || hasPort || host == "localhost" || net.ParseIP(host) != nil || strings.HasPrefix(rest, "/")
+	isName := endsLikeDomain(host) || host == "localhost"
+	return isName || hasPort || net.ParseIP(host) != nil || strings.HasPrefix(rest, "/")
 }
 
 // endsLikeDomain holds for a name whose last part is a word after a dot, as in the name of a host or a file.
