@@ -92,8 +92,12 @@ func filesNamed(words []string, programDir, dir string) (uses []fileUse) {
 			uses = append(uses, fileNamed(word, programDir, true)...)
 		case slices.Contains(folderWords, words[i-1]):
 			dir = changeFolder(dir, word)
+			folder := fileUse{path: dir, isWhole: words[i-1] != "cd"}
+			if _, startsAtRoot := fromRoot(word); startsAtRoot && dir != "." {
+				folder.certainty = surely
+			}
 			if dir != inTheProject {
-				uses = append(uses, fileUse{path: dir, isWhole: words[i-1] != "cd"})
+				uses = append(uses, folder)
 			}
 		default:
 			uses = append(uses, fileNamed(word, dir, false)...)

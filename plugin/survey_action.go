@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/plugship/plugship/internal/secret"
 )
 
 // An action is the object that says what one hook, server or monitor does. All clients draw on the same
@@ -135,7 +137,8 @@ func commandLine(words []string) string {
 	line.WriteString(words[0])
 	for _, word := range words[1:] {
 		if word == "" || strings.ContainsAny(word, " \t\n") {
-			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+			// The quoting would come between a credential and its name, so the credential goes first.
+			word = "'" + strings.ReplaceAll(secret.Redact(word), "'", `'\''`) + "'"
 		}
 		line.WriteString(" " + word)
 	}

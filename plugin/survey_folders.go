@@ -92,15 +92,14 @@ func (s *survey) readPackages(packageFile string) {
 		return
 	}
 	for _, lockFile := range []string{"bun.lock", "bun.lockb", "npm-shrinkwrap.json", "package-lock.json"} {
-		if !s.isFile(lockFile) {
-			continue
-		}
 		command := "npm ci --ignore-scripts"
 		if strings.HasPrefix(lockFile, "bun.") {
 			command = "bun install --frozen-lockfile --ignore-scripts"
 		}
-		s.used[packageFile] = true
-		s.addCode(Activity{Kind: InstallsPackages, Name: lockFile}.running(command), lockFile)
+		for _, file := range s.filesSpelt(lockFile) {
+			s.used[packageFile] = true
+			s.addCode(Activity{Kind: InstallsPackages, Name: file}.running(command), file)
+		}
 	}
 }
 

@@ -158,7 +158,7 @@ func closingBrace(text string) int {
 
 // readSkillFolder reads what clients take from beside a SKILL.md.
 func (s *survey) readSkillFolder(dir string) {
-	if file := path.Join(dir, "agents/openai.yaml"); s.isFile(file) {
+	for _, file := range s.filesSpelt(path.Join(dir, "agents/openai.yaml")) {
 		// Codex offers to add these servers to the user's own configuration.
 		doc, _ := s.load(file)
 		s.allowOnly(doc, "interface", "policy", "dependencies")
@@ -172,10 +172,10 @@ func (s *survey) readSkillFolder(dir string) {
 	if dir == "." {
 		return
 	}
-	if file := path.Join(dir, "mcp.json"); s.isFile(file) {
+	for _, file := range s.filesSpelt(path.Join(dir, "mcp.json")) {
 		s.readServerFile(file)
 	}
-	if file := path.Join(dir, claudeManifest); s.isFile(file) {
+	for _, file := range s.filesSpelt(path.Join(dir, claudeManifest)) {
 		s.addCode(Activity{Kind: NotUnderstood, Detail: "makes the skill a plugin of its own for Claude Code"}, file)
 	}
 }

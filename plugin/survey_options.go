@@ -3,6 +3,8 @@ package plugin
 import (
 	"slices"
 	"strings"
+
+	"github.com/plugship/plugship/internal/secret"
 )
 
 // An option is the default of something that a user may set. A command or an address can be made of it.
@@ -11,12 +13,17 @@ type option struct {
 	isSensitive bool
 }
 
-// shown hides a sensitive default, unless it has words in it that could be a command.
+// shown hides a sensitive default, unless it could be a command, a program or a host.
 func (o option) shown() string {
-	if o.isSensitive && !strings.ContainsAny(o.value, " \t\n/") {
+	mayBeCode := strings.ContainsAny(o.value, " \t\n") || strings.ContainsAny(o.value, "/.") && !isBase64(o.value)
+	if o.isSensitive && !mayBeCode {
 		return "[redacted]"
 	}
 	return o.value
+}
+
+func isBase64(value string) bool {
+	return !strings.Contains(value, ".") && !strings.HasPrefix(value, "/") && secret.LooksRandom(value)
 }
 
 // readOptions keeps the default of every manifest, since each client reads its own.
@@ -35,19 +42,21 @@ func (s *survey) readOptions(options value, prefix string) {
 // withDefaults writes each option that has a default as a shell would: ${NAME:-DEFAULT}.
 func (s *survey) withDefaults(a Activity) Activity {
 	for _, name := range a.declaration.placeholders {
+		placeholder := "${" + name + "}"
+		isProgramOrHost := strings.HasPrefix(a.Command, placeholder) || strings.Contains(a.Address, "://"+placeholder)
 		var shown []string
 		for _, o := range s.defaults[name] {
 			if !s.afford(o.value, a.Command, a.Address) {
 				return a
 			}
 			a.declaration = a.declaration.and(o.value)
+			o.isSensitive = o.isSensitive && !isProgramOrHost
 			shown = append(shown, o.shown())
 		}
 		if shown == nil {
 			continue
 		}
 		// A default is written once, so that a long one cannot be multiplied.
-		placeholder := "${" + name + "}"
 		spelt := "${" + name + ":-" + strings.Join(shown, " or ") + "}"
 		a = a.running(strings.Replace(a.Command, placeholder, spelt, 1))
 		a = a.connectingTo(strings.Replace(a.Address, placeholder, spelt, 1))

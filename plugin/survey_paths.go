@@ -70,6 +70,11 @@ func (s *survey) spellings(name string) []string {
 	return found
 }
 
+// filesSpelt gives those spellings of name that are files.
+func (s *survey) filesSpelt(name string) []string {
+	return slices.DeleteFunc(s.spellings(name), func(found string) bool { return !s.isFile(found) })
+}
+
 // childrenOf gives the paths directly in a folder, by their lowercase names.
 func (s *survey) childrenOf(dir string) map[string][]string {
 	if children, isKnown := s.children[dir]; isKnown {

@@ -48,6 +48,7 @@ func TestWhatWouldFailInAClient(t *testing.T) {
 		"its own, after cd":          {plus(command("cd $CLAUDE_PLUGIN_ROOT; sh ./a.sh"), "a.sh", ""), ""},
 		"its own, with a folder set": {plus(hooks(`{"type": "command", "command": "./a.sh", "cwd": "${PLUGIN_ROOT}"}`), "a.sh", ""), ""},
 		"absent, after cd":           {command("cd $CLAUDE_PLUGIN_ROOT; sh ./a.sh"), "error a.sh, which is not shipped"},
+		"an absent folder":           {server(`{"command": "x", "args": ["--directory", "${CLAUDE_PLUGIN_ROOT}/srv"]}`), "error srv, which is not shipped"},
 		"absent in a skill's shell":  {skill("", "!`${CLAUDE_SKILL_DIR}/b`"), "warning skills/a/b, which is not shipped"},
 		"absent for Gemini":          {files{gemini: `{"name": "a", "mcpServers": {"s": {"command": "${extensionPath}${/}b"}}}`}, "error b, which is not shipped"},
 		"an editor's server":         {with(".vscode/mcp.json", `{"servers": {"s": {"command": "node", "args": ["./build/a.js", "b.js"]}}}`, "b.js", ""), ""},
