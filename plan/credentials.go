@@ -29,7 +29,7 @@ const (
 // A name that other files have too, such as auth.json, is not here. Such a file is known by its shape or its values.
 var credentialFiles = []string{
 	".npmrc", ".yarnrc", ".yarnrc.yml", ".pypirc", ".netrc", "_netrc", ".git-credentials", ".dockercfg",
-	"credentials", "credentials.toml", ".credentials.json", "credentials.tfrc.json", ".terraformrc",
+	"credentials", "credentials.toml", "credentials.json", ".credentials.json", "credentials.tfrc.json", ".terraformrc",
 	"terraform.rc", "oauth_creds.json", "application_default_credentials.json", "kubeconfig",
 	".pg_service.conf", ".my.cnf", ".s3cfg", ".boto", "rclone.conf", ".databrickscfg",
 }

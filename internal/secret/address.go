@@ -87,13 +87,15 @@ func userInfo(word string, hasScheme, anyPassword bool) (Value, bool) {
 // loginEnd gives the place of the @ that ends a login, or -1. A password may hold an @, but never a domain after it.
 func loginEnd(authority string) int {
 	end := -1
+	colon := strings.IndexByte(authority, ':')
 	for at := range len(authority) {
 		if authority[at] != '@' || isPin(authority[at+1:]) {
 			continue
 		}
 		end = at
 		host := authority[at+1 : runEnd(authority, at+1, "._-")]
-		if endsLikeDomain(host) && strings.Contains(authority[:at], ":") {
+		followsPassword := colon >= 0 && colon < at
+		if followsPassword && endsLikeDomain(host) {
 			break
 		}
 	}

@@ -66,9 +66,20 @@ func RandomValues(s string) []Value {
 		isAnyKey := strings.HasSuffix(name, "key") && !hasSuffix(name, keyNames...) && count(v.Name, isLower) > 0
 		isNonce := hasSuffix(name, nonceNames...)
 		isVague := v.Place != Flag && (isAnyKey || isNonce || !IsName(v.Name))
-		return isVague || !LooksRandom(passwordOf(s[v.Start:v.End]))
+		value := s[v.Start:v.End]
+		return isVague || isPublic(name, value) || !LooksRandom(passwordOf(value))
 	}
 	return append(slices.DeleteFunc(namedValues(s), isDoubtful), patternValues(s, patterns)...)
+}
+
+// isPublic holds for what is as random as a credential, and meant to be shared: the fingerprint of an
+// OpenPGP key, the address of an Ethereum token, and a payment page's publishable key.
+func isPublic(name, value string) bool {
+	const fingerprintLength = 40
+	isShort := len(strings.TrimPrefix(value, "0x")) <= fingerprintLength
+	isFingerprint := isShort && hasSuffix(name, "recvkey", "gpgkey", "pgpkey", "signingkey")
+	isAddress := strings.HasPrefix(value, "0x") && len(value) == len("0x")+fingerprintLength
+	return isFingerprint || isAddress || hasPrefix(value, "pk_test_", "pk_live_") || strings.Contains(name, "publishable")
 }
 
 func namedValues(s string) (values []Value) {

@@ -71,7 +71,9 @@ func patternValues(s string, table []pattern) (values []Value) {
 				// The sk- of an API key is also the end of words such as task-.
 				before := lines[max(0, match[0]-len("%20")):match[0]]
 				isInWord := isLetter(lines[match[0]]) && !startsWord([]byte(before))
-				if isNamed && !isInWord && p.accepts(lines[start:end]) {
+				// A permanent link to a folder of a repository has a commit in its path.
+				isCommit := hasSuffix(lines[:start], "/tree/", "/blob/", "/raw/", "/commit/")
+				if isNamed && !isInWord && !isCommit && p.accepts(lines[start:end]) {
 					values = append(values, Value{Place: Pattern, Name: p.what, Start: from + start, End: from + end})
 				}
 			}
