@@ -2,7 +2,10 @@ package plan
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
+
+	"github.com/opencontainers/go-digest"
 
 	"github.com/plugship/plugship/internal/jsonfile"
 	"github.com/plugship/plugship/internal/lazy"
@@ -14,9 +17,12 @@ type pulledTree struct{ files choice }
 
 // An inventory is the part of a cache's record of a tree that names its files.
 type inventory struct {
-	Files []struct {
-		Path string `json:"path"`
-	} `json:"files"`
+	Files []pulledFile `json:"files"`
+}
+
+type pulledFile struct {
+	Path   string `json:"path"`
+	SHA256 string `json:"sha256"`
 }
 
 var treeName = lazy.Regexp(`^[0-9a-f]{64}$`)
@@ -39,11 +45,29 @@ func readPulledTree(dir string) (*pulledTree, error) {
 	}
 	tree := &pulledTree{files: newChoice()}
 	for _, f := range recorded.Files {
-		if filepath.IsLocal(f.Path) {
-			tree.files.add(f.Path)
+		if !filepath.IsLocal(f.Path) {
+			continue
 		}
+		if !f.isIntact(root) {
+			return nil, fmt.Errorf("%s was changed or removed after the plugin was pulled; pull the plugin again", f.Path)
+		}
+		tree.files.add(f.Path)
 	}
 	return tree, nil
+}
+
+func (f pulledFile) isIntact(root string) bool {
+	name := filepath.Join(root, filepath.FromSlash(f.Path))
+	if !isRegularFile(name) {
+		return false
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	sum, err := digest.SHA256.FromReader(file)
+	return err == nil && sum.Encoded() == f.SHA256
 }
 
 // reason says why a path does not ship, or is empty. A server may have written beside itself.
