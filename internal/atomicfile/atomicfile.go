@@ -23,6 +23,11 @@ type Options struct {
 	StageIn   string      // a folder on the same file system; by default the file's own
 	Exclusive bool        // fail with [fs.ErrExist] rather than replace a file
 	NoSync    bool        // for content that is checked when read, and can be fetched again
+
+	// Guest is for another program's file, which may hold secrets. A dangling link gets its target, a new
+	// file has mode 0600, and what root creates belongs to the owner of the folder above it. The caller
+	// keeps plugship's other writers of the file out, so whatever was staged for it earlier is removed.
+	Guest bool
 }
 
 // WriteFile replaces path with data.
@@ -35,13 +40,25 @@ func WriteFile(path string, data []byte, opts Options) error {
 
 // Write replaces path with what fill writes, creating its folder. If anything
 // fails, path is as it was. A link at path is followed, and stays a link.
+// Unless Mode is set, a file that root replaces keeps its owner and group.
 // Unless NoSync is set, the file and its name are on the disk when Write returns.
 func Write(path string, opts Options, fill func(io.Writer) error) error {
+	prepare := prepareOwn
+	if opts.Guest {
+		prepare = prepareGuest
+	}
 	path, old, err := prepare(path)
 	if err != nil {
 		return err
 	}
-	staged := filepath.Join(cmp.Or(opts.StageIn, filepath.Dir(path)), Prefix+rand.Text())
+	folder := cmp.Or(opts.StageIn, filepath.Dir(path))
+	prefix := Prefix
+	if opts.Guest {
+		prefix = guestPrefix(path)
+		sweep(folder, prefix, 0)
+		Sweep(folder)
+	}
+	staged := filepath.Join(folder, prefix+rand.Text())
 	defer os.Remove(staged)
 	if err := stage(staged, old, opts, fill); err != nil {
 		return err
@@ -59,8 +76,8 @@ func Write(path string, opts Options, fill func(io.Writer) error) error {
 	return nil
 }
 
-// prepare gives the file that path stands for and, if it exists, its state. Otherwise it makes the folder.
-func prepare(path string) (string, fs.FileInfo, error) {
+// prepareOwn gives the file that path stands for and, if it exists, its state. Otherwise it makes the folder.
+func prepareOwn(path string) (string, fs.FileInfo, error) {
 	old, err := os.Stat(path)
 	if err != nil {
 		return path, nil, os.MkdirAll(filepath.Dir(path), 0o777)
@@ -71,6 +88,9 @@ func prepare(path string) (string, fs.FileInfo, error) {
 
 func stage(staged string, old fs.FileInfo, opts Options, fill func(io.Writer) error) (err error) {
 	mode := cmp.Or(opts.Mode, 0o666)
+	if opts.Guest {
+		mode = cmp.Or(opts.Mode, 0o600)
+	}
 	inherits := opts.Mode == 0 && old != nil
 	if inherits {
 		mode = old.Mode().Perm()
@@ -83,9 +103,17 @@ func stage(staged string, old fs.FileInfo, opts Options, fill func(io.Writer) er
 	if err := fill(file); err != nil {
 		return err
 	}
-	// The umask may have taken bits that the old file had.
 	if inherits {
+		if err := copyOwner(file, old); err != nil {
+			return err
+		}
+		// The umask may have taken bits that the old file had.
 		if err := file.Chmod(mode); err != nil {
+			return err
+		}
+	}
+	if opts.Guest && old == nil {
+		if err := giveToFolderOwner(file); err != nil {
 			return err
 		}
 	}
@@ -118,13 +146,16 @@ func publishNew(staged, path string) error {
 
 // Sweep removes what killed processes staged in dir. A file that was written
 // within the hour is spared, since its process may be alive.
-func Sweep(dir string) {
+func Sweep(dir string) { sweep(dir, Prefix, time.Hour) }
+
+// sweep removes the files of dir that have the prefix, except those younger than minAge.
+func sweep(dir, prefix string, minAge time.Duration) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), Prefix) || entry.IsDir() {
+		if !strings.HasPrefix(entry.Name(), prefix) || entry.IsDir() {
 			continue
 		}
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
+		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) >= minAge {
 			os.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}
