@@ -100,9 +100,9 @@ func joinGaps(before, after []byte) []byte {
 
 // joinClosingGaps is [joinGaps] before a closing brace, which keeps its own spacing where it can.
 func joinClosingGaps(before, after []byte) []byte {
-	comments, lead := splitGap(before)
-	mayEndInLineComment := !isBlank(comments) && hasLineBreak(lead)
-	if mayEndInLineComment || !isBlank(after) {
+	comments, _ := splitGap(before)
+	endsInLineComment := !hujson.Extra(comments).IsValid()
+	if endsInLineComment || !isBlank(after) {
 		return joinGaps(before, after)
 	}
 	return slices.Concat(comments, after)
