@@ -80,6 +80,7 @@ func TestApply(t *testing.T) {
 		{"s.json", `{"a":"\u0061"}`, changes{set("", "a", `"b"`), set("", "a", `"a"`)}, `{"a":"\u0061"}`},
 		{"s.json", `{"a":9007199254740992}`, changes{set("", "a", "9007199254740993")}, `{"a":9007199254740993}`},
 		{"s.json", `{"a":{"y":1,/*c*/"x":1,"z":1}}`, changes{set("", "a", `{"x":2,"y":1}`)}, `{"a":{"y":1,/*c*/"x":2}}`},
+		{"s.json", "{// c\n\"a\":1}", changes{remove("", "a")}, "{// c\n}"},
 		{"s.json", "// c\n", changes{set("", "a", "1")}, "// c\n{\n  \"a\": 1\n}\n"},
 		{"s.json", " ", changes{set("", "a", "1"), remove("", "a")}, " "},
 		{"s.toml", "[t.a]\n  'enabled'=false # c\n  n = [ 1 ]\n[t.a.sub]\nd = 2020-01-01\n",
