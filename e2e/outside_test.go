@@ -57,13 +57,55 @@ func requireOnlyLoopback(t *testing.T) {
 	}
 }
 
+// confine defines a shell function that becomes a client. The format takes the PATH and the program.
+const confine = `#!/bin/sh
+mkdir -p "$HOME/tmp"
+confined() { exec unshare -n env -i HOME="$HOME" TMPDIR="$HOME/tmp" PATH='%s' '%s' "$@"; }
+`
+
+// endClineDaemon runs Cline, and ends the daemon that a bare "config --json" leaves. The daemon writes
+// its id only after the command has exited. Its environment proves that the id is of this home's daemon.
+const endClineDaemon = `[ "$*" = "config --json" ] || confined "$@"
+record=$HOME/.cline/data/locks/hub/production.json
+rm -f "$record"
+(confined "$@")
+status=$?
+await() {
+  for _ in $(seq 300); do
+    "$@" && return
+    sleep 0.1
+  done
+  echo "gave up on Cline's daemon: $*" >&2
+  exit 1
+}
+has_id() {
+  pid=$(grep -soE '"pid": *[0-9]+' "$record" | tr -dc 0-9)
+  [ -n "$pid" ]
+}
+is_ours() {
+  grep -sqzxF -e --cline-hub-daemon "/proc/$pid/cmdline" && grep -sqzxF "HOME=$HOME" "/proc/$pid/environ"
+}
+has_ended() { ! is_ours; }
+await has_id
+is_ours && kill "$pid"
+await has_ended
+exit "$status"
+`
+
 // confinedClients gives a folder of wrappers that run each agent client with no network and an empty environment.
 func confinedClients(t *testing.T) string {
-	node := filepath.Dir(must.Get(exec.LookPath("node")))
+	find := func(name string) string {
+		return must.Get(exec.LookPath(filepath.Join(os.Getenv("PLUGSHIP_CLIENTS"), name)))
+	}
+	node := must.Get(filepath.EvalSymlinks(find("node")))
+	path := binDir + ":" + filepath.Dir(node) + ":/usr/bin:/bin"
 	wrappers := map[string]string{}
-	for _, client := range []string{"claude", "codex", "copilot"} {
-		program := must.Get(exec.LookPath(filepath.Join(os.Getenv("PLUGSHIP_CLIENTS"), client)))
-		wrappers[client] = fmt.Sprintf("#!/bin/sh\nexec unshare -n env -i HOME=\"$HOME\" PATH='%s:%s:/usr/bin:/bin' '%s' \"$@\"\n", binDir, node, program)
+	for _, client := range []string{"claude", "codex", "copilot", "gemini", "opencode", "cline", "qwen"} {
+		run := `confined "$@"`
+		if client == "cline" {
+			run = endClineDaemon
+		}
+		wrappers[client] = fmt.Sprintf(confine, path, find(client)) + run
 	}
 	return testplugin.Dir(t, wrappers)
 }
