@@ -6,6 +6,7 @@ import (
 
 	"github.com/plugship/plugship/artifact/wheel"
 	"github.com/plugship/plugship/internal/local"
+	"github.com/plugship/plugship/internal/project"
 	"github.com/plugship/plugship/internal/release"
 	"github.com/plugship/plugship/plugin"
 	"github.com/plugship/plugship/ref"
@@ -52,7 +53,8 @@ func (c *Client) Open(query string, opts plugin.LoadOptions) (*Located, error) {
 
 // Use is [Client.Open] for a caller who will run the plugin's servers. Files that an earlier run
 // added to the tree are set aside first. The tree is not pruned until done is called, nor
-// for as long as a program runs that was started before that.
+// for as long as a program runs that was started before that. A copy that was deployed for
+// a client is first held against today's policy, and against the hashes of its files.
 func (c *Client) Use(
 	ctx context.Context, query string, opts plugin.LoadOptions,
 ) (found *Located, done func(), err error) {
@@ -61,6 +63,9 @@ func (c *Client) Use(
 		return nil, nil, err
 	}
 	if q.Kind == ref.ByPath {
+		if err := project.CheckLaunch(c.listen(ctx), c.machine, query); err != nil {
+			return nil, nil, err
+		}
 		return local.UseFolder(c.machine.Cache, query, opts)
 	}
 	found, err = withJob(ctx, c, func(ctx context.Context, job *release.Job) (found *Located, err error) {
@@ -78,15 +83,6 @@ func (c *Client) DataDir(found *Located) (string, error) { return c.machine.Data
 // List gives, by name, every link and every cached release that counts in the working folder.
 // It checks no tree, and sets no Plugin.
 func (c *Client) List() ([]*Located, error) { return withJob(context.Background(), c, local.List) }
-
-// Link makes [Client.Locate] give the authored folder for the plugin's name, until [Client.Unlink].
-// The folder is a plugin's, or a Python project's that names one.
-func (c *Client) Link(dir string) (*Located, error) { return local.Link(c.machine.Settings, dir) }
-
-// Unlink removes the link of that name, or the links to that folder, and gives their names.
-func (c *Client) Unlink(nameOrDir string) ([]string, error) {
-	return local.Unlink(c.machine.Settings, nameOrDir)
-}
 
 // LocatePython finds the plugin that a distribution, installed for that interpreter, carries.
 func LocatePython(ctx context.Context, python, distribution string) (*Located, error) {

@@ -65,6 +65,10 @@ type AddOptions struct {
 	// that is replaced are kept, or else those of the trust policy are copied.
 	PullOptions
 	Clients []string // to deploy to from now on
+	// Only makes those the clients of just these plugins, in place of the project's.
+	Only bool
+	// Personal adds them for this person alone, in plugship.local.toml, which is not committed.
+	Personal bool
 }
 
 // Add lists plugins in the enclosing project, or starts one, and syncs it. A repository
@@ -76,7 +80,8 @@ func (c *Client) Add(ctx context.Context, references []string, opts AddOptions) 
 		return nil, err
 	}
 	defer w.Close()
-	return w.Add(ctx, references, opts.Clients, opts.PullOptions)
+	clients := project.ClientChoice{Names: opts.Clients, Only: opts.Only, Personal: opts.Personal}
+	return w.Add(ctx, references, clients, opts.PullOptions)
 }
 
 // Remove takes the plugins that the queries mean out of the project and its clients. It opens no connection.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/local"
+	"github.com/plugship/plugship/internal/project"
 	"github.com/plugship/plugship/internal/release"
 	"github.com/plugship/plugship/internal/settings"
 	"github.com/plugship/plugship/verify"
@@ -38,6 +39,7 @@ func (c *Client) RemoveRule(ctx context.Context, scope verify.Scope, rule verify
 type Denied = local.Denied
 
 // Deny blocks releases or a signer, even in what is already cached, and gives the policy file's new content.
+// It takes them out of the agent clients of every known checkout, and sends a notice for each.
 //
 // What to deny is a query, which stands for the digests of all the releases that it covers now; a public key's
 // file, KMS reference or fingerprint; or an identity, from the issuer unless that is
@@ -48,7 +50,10 @@ func (c *Client) Deny(ctx context.Context, scope verify.Scope, what, issuer stri
 		return verify.Level{}, nil, err
 	}
 	level, err := c.machine.Settings.Deny(c.listen(ctx), scope, denials)
-	return level, denied, err
+	if err != nil {
+		return verify.Level{}, nil, err
+	}
+	return level, denied, project.WithdrawEverywhere(c.listen(ctx), c.machine)
 }
 
 // Undeny takes back what [Client.Deny] stores for the same arguments, and gives the denials that were there.

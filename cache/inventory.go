@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"sync"
 	"time"
 
 	"github.com/opencontainers/go-digest"
@@ -16,6 +15,7 @@ import (
 	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/jsonfile"
+	"github.com/plugship/plugship/internal/portable"
 )
 
 // An inventory lists a tree's files, and the layers that they came from.
@@ -36,12 +36,11 @@ type stamp struct {
 	OnDisk bool      `json:"on_disk,omitempty"`
 }
 
-// currentBoot is empty where the system cannot tell one boot from the next. Then no stamp holds.
-var currentBoot = sync.OnceValue(readBootID)
+func newStamp(at time.Time) stamp { return stamp{At: at.UTC(), Boot: portable.BootID()} }
 
-func newStamp(at time.Time) stamp { return stamp{At: at.UTC(), Boot: currentBoot()} }
-
-func (s stamp) holds() bool { return currentBoot() != "" && (s.OnDisk || s.Boot == currentBoot()) }
+func (s stamp) holds() bool {
+	return portable.BootID() != "" && (s.OnDisk || s.Boot == portable.BootID())
+}
 
 func (c *Cache) inventoryPath(key digest.Digest) string {
 	return c.path("inventories", key.Encoded()+".json")
@@ -108,7 +107,7 @@ func (inv *inventory) checkFile(f artifact.File, hashAll bool) fileState {
 		return changed
 	}
 	state := touched
-	if info.ModTime().Equal(f.ModTime()) && !changeTime(info).After(inv.Checked.At) {
+	if info.ModTime().Equal(f.ModTime()) && !portable.ChangeTime(info).After(inv.Checked.At) {
 		state = untouched
 	}
 	if state == untouched && inv.Checked.holds() && !hashAll {

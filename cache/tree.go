@@ -83,7 +83,7 @@ func (w *Writer) recheck(key digest.Digest) (*artifact.Tree, error) {
 	if err := found.err(key, inv); err != nil {
 		return nil, err
 	}
-	if currentBoot() != "" && (found.touched || !inv.Checked.holds()) {
+	if portable.BootID() != "" && (found.touched || !inv.Checked.holds()) {
 		// Files that nothing has written since an earlier boot have just been read from the disk.
 		inv.Checked = newStamp(started)
 		inv.Checked.OnDisk = !found.touched

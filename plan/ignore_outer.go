@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plugship/plugship/internal/git"
+
 	"github.com/plugship/plugship/internal/text"
 )
 
@@ -72,7 +74,7 @@ type ignoreFile struct {
 func outerIgnoreFiles(ctx context.Context, root string) []ignoreFile {
 	var parents []ignoreFile
 	top := root
-	for !isCheckout(top) {
+	for !git.IsTop(top) {
 		parent := filepath.Dir(top)
 		if parent == top {
 			// Outside a repository, the .gitignore files above root do not count.
@@ -84,36 +86,9 @@ func outerIgnoreFiles(ctx context.Context, root string) []ignoreFile {
 	slices.Reverse(parents)
 	files := []ignoreFile{
 		{path: globalIgnoreFile(ctx, top), appliesTo: top},
-		{path: filepath.Join(commonGitDir(top), "info", "exclude"), appliesTo: top},
+		{path: filepath.Join(git.CommonDir(top), "info", "exclude"), appliesTo: top},
 	}
 	return append(files, parents...)
-}
-
-// commonGitDir gives the folder that holds a repository's info/exclude. In a worktree or a
-// submodule, .git is a file that points to the real folder. A worktree's folder points in
-// turn to the one that all worktrees share.
-func commonGitDir(top string) string {
-	dir := filepath.Join(top, ".git")
-	if target := readPointer(dir); target != "" {
-		dir = target
-	}
-	if target := readPointer(filepath.Join(dir, "commondir")); target != "" {
-		dir = target
-	}
-	return dir
-}
-
-// readPointer gives the path that one of git's pointer files holds, or is empty if there is no such file.
-func readPointer(file string) string {
-	if !isRegularFile(file) {
-		return ""
-	}
-	data, _ := os.ReadFile(file)
-	target := strings.TrimSpace(strings.TrimPrefix(string(data), "gitdir:"))
-	if target == "" {
-		return ""
-	}
-	return text.From(filepath.Dir(file), target)
 }
 
 // globalIgnoreFile asks git, whose settings may come from many files, and otherwise takes its default.

@@ -6,7 +6,10 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/plugship/plugship/internal/git"
 
 	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/lazy"
@@ -38,7 +41,7 @@ func strayReason(name string, n *node) string {
 		return ""
 	case isOwnLayout(n.onDisk):
 		return "a layout that plugship wrote"
-	case !n.hasMode(modeSubmodule) && n.inRepo != "." && isCheckout(n.onDisk):
+	case !n.hasMode(modeSubmodule) && n.inRepo != "." && git.IsTop(n.onDisk):
 		return "another git repository"
 	}
 	return ""
@@ -51,20 +54,30 @@ func isLocalSettings(name string) bool {
 	return endsWith(name, ".claude/settings.local.json") || endsWith(name, ".github/copilot/settings.local.json")
 }
 
-// isDeployed reports what sync writes into a project: copies of skills, and Codex's switches for its plugins.
-// A copy holds only signed files and so carries no mark, and is known by its place beside the project's lock.
+// isDeployed reports what sync writes into a project. In a checkout, sync also has git ignore it.
+// A copy of a skill holds only signed files and so carries no mark, and is known by its place beside the lock.
 func isDeployed(name string, n *node) bool {
 	parent := path.Dir(name)
-	if endsWith(parent, ".agents/skills") || endsWith(parent, ".cursor/skills") {
+	isIn := func(client string) bool { return endsWith(parent, client+"/skills") }
+	if slices.ContainsFunc([]string{".agents", ".cline", ".cursor", ".gemini", ".opencode", ".qwen"}, isIn) {
 		return n.isFolder() && exists(filepath.Join(n.onDisk, "..", "..", "..", "plugship.lock"))
 	}
-	if !endsWith(name, ".codex/config.toml") || !n.isFile() {
-		return false
+	isSettings := func(file string) bool { return endsWith(name, file) }
+	if !slices.ContainsFunc(clientSettings, isSettings) || !n.isFile() {
+		return endsWith(name, ".plugship-deployed.json") || endsWith(name, "plugship.local.toml")
 	}
 	// The name of a project's marketplace is unique to its checkout.
 	settings, _ := text.ReadFile(n.onDisk)
-	return bytes.Contains(settings, []byte("@plugship-"))
+	return projectMarket().Match(settings)
 }
+
+var (
+	clientSettings = []string{
+		".codex/config.toml", ".gemini/settings.json", ".opencode/opencode.json", ".opencode/opencode.jsonc",
+		".qwen/settings.json",
+	}
+	projectMarket = lazy.Regexp(`@plugship-|markets[/\\]+plugship-`)
+)
 
 // isOwnLayout reports whether dir is an OCI layout that plugship wrote, such as the output of an earlier pack.
 func isOwnLayout(dir string) bool {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plugship/plugship/internal/git"
+
 	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/plugin"
 )
@@ -36,7 +38,7 @@ type node struct {
 
 // findRoot gives the node of a plugin's folder.
 func findRoot(root string, repos *repositories) (*node, error) {
-	top := checkoutAround(root)
+	top := git.TopAround(root)
 	if top == "" {
 		return plainRoot(root)
 	}
@@ -240,7 +242,7 @@ func (n *node) enter(repos *repositories) error {
 	if !n.hasMode(modeSubmodule) || n.flaw != nil {
 		return nil
 	}
-	if !isCheckout(n.onDisk) {
+	if !git.IsTop(n.onDisk) {
 		n.flaw = unfetchedSubmodule()
 		return nil
 	}

@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/plugship/plugship/internal/git"
 )
 
 // A repository is what git says of one working tree. It is safe for concurrent use.
@@ -33,7 +35,7 @@ type repository struct {
 }
 
 func openRepository(ctx context.Context, top string) (*repository, error) {
-	gitDir := commonGitDir(top)
+	gitDir := git.CommonDir(top)
 	for _, name := range []string{"HEAD", "config", "index", "info/exclude", "info/attributes"} {
 		if err := refusePipe(filepath.Join(gitDir, name)); err != nil {
 			return nil, err
@@ -241,29 +243,6 @@ func (all *repositories) close() {
 			batch.stop()
 		}
 	}
-}
-
-// checkoutAround gives the top of the nearest working tree that holds dir, or is empty.
-func checkoutAround(dir string) string {
-	for !isCheckout(dir) {
-		parent := filepath.Dir(dir)
-		if parent == dir {
-			return ""
-		}
-		dir = parent
-	}
-	return dir
-}
-
-// isCheckout reports the top of a working tree, even a damaged one. In a worktree or a submodule,
-// .git is a file. A folder of that name with neither a HEAD nor an index tracks nothing.
-func isCheckout(dir string) bool {
-	dotGit := filepath.Join(dir, ".git")
-	info, err := os.Stat(dotGit)
-	if err != nil {
-		return false
-	}
-	return !info.IsDir() || exists(filepath.Join(dotGit, "HEAD")) || exists(filepath.Join(dotGit, "index"))
 }
 
 // isGitMetadata reports whether a slash-separated path is a .git or lies within one.

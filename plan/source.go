@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plugship/plugship/internal/git"
+
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/plugship/plugship/internal/fault"
@@ -176,7 +178,7 @@ func (s *source) unfetchedSkills() error {
 	for _, entry := range under(s.top.repo.index, s.top.inRepo) {
 		name := strings.TrimPrefix(entry.path, s.top.inRepo+"/")
 		mayHoldSkills := entry.mode == modeSubmodule && strings.HasPrefix(name+"/", "skills/")
-		if mayHoldSkills && !isCheckout(filepath.Join(s.root, name)) {
+		if mayHoldSkills && !git.IsTop(filepath.Join(s.root, name)) {
 			found = append(found, unfetchedSubmodule().finding(name))
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/plugship/plugship/internal/git"
+
 	"github.com/plugship/plugship/internal/portable"
 )
 
@@ -15,7 +17,7 @@ func Unfetched(ctx context.Context, dir string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	top := checkoutAround(root)
+	top := git.TopAround(root)
 	// Most repositories have no submodule, and are spared a reading of their index.
 	if top == "" || !exists(filepath.Join(top, ".gitmodules")) {
 		return nil, nil
@@ -33,7 +35,7 @@ func Unfetched(ctx context.Context, dir string) ([]string, error) {
 			continue
 		}
 		submodule := filepath.Join(dir, strings.TrimPrefix(entry.path, inRepo+"/"))
-		if !isCheckout(submodule) {
+		if !git.IsTop(submodule) {
 			unfetched = append(unfetched, submodule)
 			continue
 		}

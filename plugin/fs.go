@@ -57,7 +57,7 @@ func (f folder) Open(name string) (fs.File, error) {
 
 // selection hides all of a folder but some files, which are sorted, and their parents.
 type selection struct {
-	folder folder
+	folder fs.FS
 	files  []string
 }
 
@@ -79,7 +79,7 @@ func (s selection) Stat(name string) (fs.FileInfo, error) {
 	if !s.shows(name) {
 		return nil, &fs.PathError{Op: "stat", Path: name, Err: fs.ErrNotExist}
 	}
-	return s.folder.Stat(name)
+	return fs.Stat(s.folder, name)
 }
 
 func (s selection) Open(name string) (fs.File, error) {

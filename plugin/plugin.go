@@ -83,11 +83,14 @@ func Open(dir string) (*Plugin, error) {
 }
 
 // Select views only the given slash-separated files of the folder root, which is absolute and resolved.
-func Select(root string, files []string) *Plugin {
+func Select(root string, files []string) *Plugin { return New(folder(root), root).Only(files) }
+
+// Only views just those of the plugin's files.
+func (p *Plugin) Only(files []string) *Plugin {
 	files = slices.Sorted(slices.Values(files))
-	p := New(selection{folder: folder(root), files: files}, root)
-	p.files = func() ([]string, error) { return files, nil }
-	return p
+	view := New(selection{folder: p.fsys, files: files}, p.Root)
+	view.files = func() ([]string, error) { return files, nil }
+	return view
 }
 
 // FS gives the plugin's files.

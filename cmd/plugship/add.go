@@ -30,6 +30,8 @@ is written into plugship.toml, so that a colleague needs only plugship sync.`,
 	clients := plugship.AgentClients()
 	cmd.Flags().StringSliceVar(&opts.Clients, "client", nil,
 		"deploy to this `client` from now on: "+strings.Join(clients, ", "))
+	cmd.Flags().BoolVar(&opts.Only, "only", false, "make --client the clients of just these plugins")
+	cmd.Flags().BoolVar(&opts.Personal, "personal", false, "make --client yours alone, in plugship.local.toml")
 	_ = cmd.RegisterFlagCompletionFunc("client", cobra.FixedCompletions(clients, cobra.ShellCompDirectiveNoFileComp))
 	cmd.RunE = a.withClient(func(ctx context.Context, client *plugship.Client, args []string) (err error) {
 		opts.PullOptions, err = options(ctx)

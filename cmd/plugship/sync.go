@@ -14,14 +14,21 @@ import (
 
 func (a *app) syncCommand() *cobra.Command {
 	var opts plugship.SyncOptions
+	var all bool
 	cmd := &cobra.Command{
 		Use:   "sync",
 		Short: "Fetch and verify what plugship.lock pins, and deploy it",
 		Long: `Sync fetches by digest, so a tag that has moved changes nothing. It names the signer
-of each new plugin and what it will run. With nothing to do, it makes no request.`,
+of each new plugin and what it will run. With nothing to do, it makes no request.
+
+With --all, a checkout whose lock or rules have changed since you last synced it
+is passed over, since only you can vouch for those.`,
 		Example: "  plugship sync\n  plugship sync --locked --offline",
 		Args:    cobra.NoArgs,
 		RunE: a.withClient(func(ctx context.Context, client *plugship.Client, _ []string) error {
+			if all {
+				return a.syncAll(ctx, client, opts.ProjectOptions)
+			}
 			synced, err := client.Sync(ctx, opts)
 			return a.showSynced(synced, err, opts.DryRun)
 		}),
@@ -29,7 +36,30 @@ of each new plugin and what it will run. With nothing to do, it makes no request
 	projectFlags(cmd, &opts.ProjectOptions)
 	a.fetchFlags(cmd)
 	cmd.Flags().BoolVar(&opts.Locked, "locked", false, "fail if plugship.toml and plugship.lock disagree")
+	cmd.Flags().BoolVar(&all, "all", false, "sync every checkout that you have synced before, and the user's list")
+	cmd.MarkFlagsMutuallyExclusive("all", "global")
 	return cmd
+}
+
+func (a *app) syncAll(ctx context.Context, client *plugship.Client, opts plugship.ProjectOptions) error {
+	all, failed := client.SyncAll(ctx, opts)
+	printErr := result(a, all, func() {
+		for _, synced := range all {
+			if hasChanges(synced) {
+				a.printf("%s:", synced.Project)
+				a.showChanges(synced, opts.DryRun)
+			}
+		}
+	})
+	for _, synced := range all {
+		for _, note := range synced.Notes {
+			a.notef("note: %s: %s", synced.Project, note)
+		}
+	}
+	if failed == nil {
+		a.notef("looked at %s", text.Count(len(all), "project"))
+	}
+	return errors.Join(failed, printErr)
 }
 
 // showSynced prints what a command did to a project, even if part of it failed.
@@ -42,7 +72,7 @@ func (a *app) showSynced(synced *plugship.Synced, failed error, dryRun bool) err
 	}
 	printErr := result(a, synced, func() {
 		a.showChanges(synced, dryRun)
-		if failed == nil && !hasChanges(synced) {
+		if failed == nil && !hasChanges(synced) && len(synced.Undeployed) == 0 {
 			a.noteUnchanged(synced)
 		}
 	})

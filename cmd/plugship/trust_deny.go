@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +19,7 @@ func (a *app) trustDenyCommand() *cobra.Command {
 that it covers today is denied; to keep out later ones too, add a rule that rejects.
 A signer is a public key's file, KMS reference or fingerprint, or an identity.
 
-Run sync afterwards to take a plugin out of clients.`,
+What it covers is taken out of the clients of every checkout that you have synced.`,
 		Example: `  plugship trust deny reviewer@1.2.0
   plugship trust deny 'ghcr.io/acme/reviewer@<1.3'
   plugship trust deny leaked.pub
@@ -41,13 +42,14 @@ Run sync afterwards to take a plugin out of clients.`,
 			return a.showEdited(level)
 		}
 		level, added, err := client.Deny(ctx, scope(), args[0], issuer)
-		if err != nil {
+		// The denial is in force even if a client could not be changed.
+		if err != nil && level.Source == "" {
 			return err
 		}
 		for _, denied := range added {
 			a.noteDenied(denied, level.Source)
 		}
-		return a.showEdited(level)
+		return errors.Join(err, a.showEdited(level))
 	})
 	return cmd
 }

@@ -26,7 +26,7 @@ func prepareGuest(path string) (string, fs.FileInfo, error) {
 	}
 	old, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return path, nil, makeGuestFolder(filepath.Dir(path))
+		return path, nil, MkdirAll(filepath.Dir(path))
 	}
 	return path, old, err
 }
@@ -59,13 +59,13 @@ func resolve(path string, linksLeft int) (string, error) {
 	return resolve(filepath.Clean(target), linksLeft-1)
 }
 
-// makeGuestFolder is [os.MkdirAll], with each new folder given to the owner of the one above it.
-func makeGuestFolder(dir string) error {
+// MkdirAll is [os.MkdirAll], with each new folder given to the owner of the one above it.
+func MkdirAll(dir string) error {
 	_, err := os.Stat(dir)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := makeGuestFolder(filepath.Dir(dir)); err != nil {
+	if err := MkdirAll(filepath.Dir(dir)); err != nil {
 		return err
 	}
 	err = os.Mkdir(dir, 0o777)

@@ -1,149 +1,269 @@
 package deploy
 
 import (
-	"errors"
-	"io/fs"
+	"encoding/json"
+	"fmt"
 	"maps"
-	"path/filepath"
+	"path"
 	"runtime"
 	"slices"
-	"strings"
-
-	"github.com/plugship/plugship/artifact"
-	"github.com/plugship/plugship/internal/atomicfile"
-	"github.com/plugship/plugship/internal/stray"
 )
 
-// work is how a copy differs from what is wanted, as slash-separated paths.
-type work struct {
-	edited   []string // to set aside
-	obsolete []string // to delete, since they are plugship's own
-	missing  []string // to write
-	bytecode []string // to delete without a report
+// An Outcome is what it takes to get from what is observed to what is wanted.
+type Outcome struct {
+	Copies  []CopyStep
+	Entries []EntryStep
+	// Obstacles are what is wanted and cannot be had, since its place is someone else's or cannot be read.
+	Obstacles []Obstacle
+	// Next is what is plugship's once every step is taken.
+	Next State
 }
 
-// isEmpty reports a copy that needs no change worth reporting.
-func (w work) isEmpty() bool {
-	return len(w.edited) == 0 && len(w.obsolete) == 0 && len(w.missing) == 0
+// A CopyStep brings one folder into line. Its paths are slash-separated.
+type CopyStep struct {
+	Owner
+	Dir       string
+	Aside     []string // what someone edited or added, which is moved out first
+	Debris    []string // what is deleted without a word
+	Delete    []string // what is plugship's own, and no longer wanted
+	Write     []string
+	IsRemoval bool
+	IsNew     bool // whether nothing is there yet
 }
 
-// A comparison sorts what is found in a copy into work.
+// changesFiles is false for a step that only tidies.
+func (s CopyStep) changesFiles() bool { return s.IsRemoval || len(s.Delete) > 0 || len(s.Write) > 0 }
+
+// An EntryStep sets one setting or, with no Value, removes it.
+type EntryStep struct {
+	Owner
+	Key
+	Mode  Mode
+	Value json.RawMessage
+	// Edited is what someone made of the setting, if the step would lose that.
+	Edited json.RawMessage
+}
+
+// An Obstacle has either a reason, which is for a note, or an error.
+type Obstacle struct {
+	Owner
+	Reason string
+	Err    error
+}
+
+// Compare works out the steps. It leaves all that belongs to the plugins in keep as it is.
+func Compare(wanted State, observed Observed, keep []string) Outcome {
+	c := comparison{Outcome: Outcome{Next: newState()}, Observed: observed, keep: keep}
+	for _, dir := range slices.Sorted(maps.Keys(observed.Folders)) {
+		c.compareCopy(dir, wanted.Copies[dir], observed.Owned.Copies[dir])
+	}
+	keys := maps.Clone(observed.Owned.Entries)
+	maps.Copy(keys, wanted.Entries)
+	for _, key := range sortedKeys(keys) {
+		c.compareEntry(key, wanted.Entries[key], observed.Owned.Entries[key])
+	}
+	return c.Outcome
+}
+
 type comparison struct {
-	work
-	own     *owned
-	want    folder
-	signed  stray.Signed
-	correct map[string]bool // the files that have the wanted content and mode
+	Outcome
+	Observed
+	keep []string
 }
 
-// compare leaves alone a file that someone added, unless it is in the way, would be
-// loaded in place of a signed file, or the folder is to go.
-func compare(dir string, own *owned, want folder) (work, error) {
-	c := &comparison{
-		own:     own,
-		want:    want,
-		signed:  slices.Sorted(maps.Keys(want.files)),
-		correct: map[string]bool{},
-	}
-	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		if path == dir {
-			return nil
-		}
-		name := filepath.ToSlash(path[len(dir)+1:])
-		if entry.IsDir() {
-			return c.visitFolder(name, path)
-		}
-		c.visitFile(name, path, entry)
-		return nil
-	})
-	c.missing = slices.DeleteFunc(c.signed, func(name string) bool { return c.correct[name] })
-	return c.work, err
+// isKept also holds for what all plugins share, for as long as one is kept.
+func (c *comparison) isKept(owner Owner) bool {
+	return slices.Contains(c.keep, owner.Plugin) || (owner.Plugin == "" && len(c.keep) > 0)
 }
 
-// visitFolder returns [filepath.SkipDir] for a folder that is dealt with as a whole.
-func (c *comparison) visitFolder(name, path string) error {
-	_, isInTheWay := c.want.files[name]
-	if !isInTheWay && !c.signed.IsInstalled(name, path) {
-		return nil
-	}
-	if holds(c.own.Files, name) {
-		return nil
-	}
-	if isInTheWay || c.want.isRemoval() {
-		c.edited = append(c.edited, name)
-	}
-	return filepath.SkipDir
+func (c *comparison) blockf(owner Owner, format string, args ...any) {
+	c.Obstacles = append(c.Obstacles, Obstacle{Owner: owner, Reason: fmt.Sprintf(format, args...)})
 }
 
-func (c *comparison) visitFile(name, path string, entry fs.DirEntry) {
-	_, isWanted := c.want.files[name]
-	_, isOwned := c.own.Files[name]
+func (c *comparison) compareCopy(dir string, wanted, owned *Copy) {
+	found := c.Folders[dir]
+	either := union(owned, wanted).Owner
 	switch {
-	case strings.HasPrefix(entry.Name(), atomicfile.Prefix):
-		// An interrupted write has left this behind.
-		c.obsolete = append(c.obsolete, name)
-	case !isWanted && !isOwned:
-		c.visitStray(name, path, entry)
-	case !entry.Type().IsRegular():
-		c.edited = append(c.edited, name)
+	case wanted == nil && c.isKept(owned.Owner):
+		c.Next.Copies[dir] = owned
+	case c.Unreadable[dir] != nil:
+		c.Obstacles = append(c.Obstacles, Obstacle{Owner: either, Err: c.Unreadable[dir]})
+		if owned != nil {
+			c.Next.Copies[dir] = owned
+		}
+	case wanted == nil && found.IsOther:
+		// Someone has put something else in its place, so there is nothing to remove.
+	case wanted == nil:
+		c.Copies = append(c.Copies, removal(dir, owned, found))
+	case found.IsOther || (owned == nil && !found.isEmpty() && !isCopyOf(wanted, found)):
+		c.blockf(either, "%s is not plugship's, so it is left as it is and that part of %s is not deployed; "+
+			"if it is an old copy, delete it and sync again", dir, wanted.Plugin)
 	default:
-		c.checkContent(name, path, entry)
+		c.addUpdate(dir, wanted, owned, found)
 	}
 }
 
-// visitStray sorts a file that plugship neither wrote nor wants.
-func (c *comparison) visitStray(name, path string, entry fs.DirEntry) {
-	kind := c.signed.Kind(name, path, entry)
-	if kind == stray.Bytecode {
-		c.bytecode = append(c.bytecode, name)
-		return
-	}
-	isInTheWay := holds(c.want.files, name)
-	wouldBeLost := c.want.isRemoval() && kind != stray.Litter
-	if isInTheWay || wouldBeLost || kind == stray.Shadow {
-		c.edited = append(c.edited, name)
-	}
+// isCopyOf recognises a copy by its content, as when it came with the checkout.
+func isCopyOf(wanted *Copy, found Folder) bool {
+	return maps.EqualFunc(wanted.Hashes, found.Files, func(hashes []string, f FoundFile) bool {
+		return slices.Contains(hashes, f.SHA256)
+	})
 }
 
-// checkContent sorts a regular file by its hash. One that cannot be read counts as edited.
-func (c *comparison) checkContent(name, path string, entry fs.DirEntry) {
-	file, isWanted := c.want.files[name]
-	sum, err := artifact.HashFile(path)
-	switch {
-	case err == nil && isWanted && sum == file.SHA256:
-		c.correct[name] = hasMode(entry, file)
-	case !slices.Contains(c.own.Files[name], sum):
-		c.edited = append(c.edited, name)
-	case !isWanted:
-		c.obsolete = append(c.obsolete, name)
+func removal(dir string, owned *Copy, found Folder) CopyStep {
+	step := CopyStep{Owner: owned.Owner, Dir: dir, IsRemoval: true, IsNew: found.isEmpty()}
+	for name, f := range found.Files {
+		if !slices.Contains(owned.Hashes[name], f.SHA256) {
+			step.Aside = append(step.Aside, name)
+		}
 	}
+	for name, kind := range found.Strays {
+		if kind == Inert || kind == Loaded {
+			step.Aside = append(step.Aside, name)
+		}
+	}
+	slices.Sort(step.Aside)
+	return step
 }
 
-// hasMode reports an entry that is executable exactly if the file is. Windows has no such bit.
-func hasMode(entry fs.DirEntry, file artifact.File) bool {
-	if runtime.GOOS == "windows" {
-		return true
+func (c *comparison) addUpdate(dir string, wanted, owned *Copy, found Folder) {
+	step := update(dir, wanted, union(owned, nil), found)
+	next := *wanted
+	next.Stamp = ""
+	if step.changesFiles() || len(step.Aside) > 0 || len(step.Debris) > 0 {
+		c.Copies = append(c.Copies, step)
+	} else {
+		next.Stamp = found.Stamp
 	}
-	info, err := entry.Info()
-	if err != nil {
-		return false
-	}
-	isExecutable := info.Mode()&0o100 != 0
-	return isExecutable == file.Executable
+	c.Next.Copies[dir] = &next
 }
 
-// holds reports whether any of the files lies under dir.
-func holds[T any](files map[string]T, dir string) bool {
-	for name := range files {
-		if strings.HasPrefix(name, dir+"/") {
+// update leaves alone a file that someone added, unless it is in the way or would be loaded.
+func update(dir string, wanted, owned *Copy, found Folder) CopyStep {
+	step := CopyStep{Owner: wanted.Owner, Dir: dir, IsNew: found.isEmpty()}
+	for name, f := range found.Files {
+		isWanted := slices.Contains(wanted.Hashes[name], f.SHA256)
+		switch {
+		case isWanted:
+		case !slices.Contains(owned.Hashes[name], f.SHA256):
+			step.Aside = append(step.Aside, name)
+		case wanted.Hashes[name] == nil:
+			step.Delete = append(step.Delete, name)
+		}
+	}
+	for name, hashes := range wanted.Hashes {
+		f := found.Files[name]
+		// Windows has no executable bit.
+		hasMode := f.Executable == wanted.isExecutable(name) || runtime.GOOS == "windows"
+		if !slices.Contains(hashes, f.SHA256) || !hasMode {
+			step.Write = append(step.Write, name)
+		}
+	}
+	isInTheWay := inTheWayOf(step.Write)
+	for name, kind := range found.Strays {
+		switch {
+		case kind == Debris:
+			step.Debris = append(step.Debris, name)
+		case kind == Loaded || isInTheWay(name):
+			step.Aside = append(step.Aside, name)
+		}
+	}
+	for _, names := range [][]string{step.Aside, step.Debris, step.Delete, step.Write} {
+		slices.Sort(names)
+	}
+	return step
+}
+
+// inTheWayOf gives a test for something that stands where one of the files needs a folder, or the other way round.
+func inTheWayOf(files []string) func(name string) bool {
+	isFile, isFolder := map[string]bool{}, map[string]bool{}
+	for _, file := range files {
+		isFile[file] = true
+		for dir := path.Dir(file); dir != "."; dir = path.Dir(dir) {
+			isFolder[dir] = true
+		}
+	}
+	return func(name string) bool {
+		if isFolder[name] {
 			return true
 		}
+		for ; name != "."; name = path.Dir(name) {
+			if isFile[name] {
+				return true
+			}
+		}
+		return false
 	}
-	return false
+}
+
+func (c *comparison) compareEntry(key Key, wanted, owned *Entry) {
+	observed := c.Settings[key]
+	switch {
+	case wanted == nil && c.isKept(owned.Owner):
+		c.Next.Entries[key] = owned
+	case c.Unreadable[key.File] != nil:
+		c.blockEntry(key, wanted, owned)
+	case wanted == nil:
+		c.removeEntry(key, owned, observed)
+	case wanted.Mode == Watched:
+		c.Next.Entries[key] = wanted
+		// Only Claude Code's own command would have put this there, and it turns the plugin on in another checkout.
+		if decode(observed) == true {
+			c.Entries = append(c.Entries, EntryStep{Owner: wanted.Owner, Key: key, Mode: Watched})
+		}
+	case wanted.Mode == Server && owned == nil && observed != nil && !covers(observed, wanted.Value):
+		c.blockf(wanted.Owner, "%s has a server named %q that is not plugship's, so that of %s is not deployed",
+			key.File, key.Member, wanted.Plugin)
+	default:
+		c.setEntry(key, wanted, owned, observed)
+	}
+}
+
+func (c *comparison) blockEntry(key Key, wanted, owned *Entry) {
+	either := wanted
+	if owned != nil {
+		either = owned
+		c.Next.Entries[key] = owned
+	}
+	if either.Mode != Watched {
+		c.Obstacles = append(c.Obstacles, Obstacle{Owner: either.Owner, Err: c.Unreadable[key.File]})
+	}
+}
+
+func (c *comparison) removeEntry(key Key, owned *Entry, observed json.RawMessage) {
+	if observed == nil || owned.Mode == Format {
+		return
+	}
+	step := EntryStep{Owner: owned.Owner, Key: key, Mode: owned.Mode}
+	if owned.Mode == Server && !sameValue(observed, owned.Value) {
+		step.Edited = observed
+	}
+	c.Entries = append(c.Entries, step)
+}
+
+func (c *comparison) setEntry(key Key, wanted, owned *Entry, observed json.RawMessage) {
+	var written json.RawMessage
+	if owned != nil {
+		written = owned.Value
+	}
+	isTurnedOff := wanted.Mode == Switch && isOff(observed)
+	// A field that the last release had, and this one lacks, has to go too.
+	hasOldFields := wanted.Mode == Server && written != nil && !sameValue(written, wanted.Value)
+	if isTurnedOff || (covers(observed, wanted.Value) && !hasOldFields) {
+		kept := *wanted
+		// Claude Code's dates would otherwise change the record at each run.
+		if wanted.Mode == Fixed && covers(written, wanted.Value) {
+			kept.Value = written
+		}
+		c.Next.Entries[key] = &kept
+		return
+	}
+	step := EntryStep{Owner: wanted.Owner, Key: key, Mode: wanted.Mode}
+	step.Value = withUsersFields(observed, written, wanted.Value)
+	isOurs := observed == nil || covers(observed, written) || covers(observed, wanted.Value)
+	if wanted.Mode == Server && !isOurs {
+		step.Edited = observed
+	}
+	c.Entries = append(c.Entries, step)
+	c.Next.Entries[key] = wanted
 }

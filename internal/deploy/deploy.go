@@ -1,187 +1,171 @@
 // Package deploy makes verified plugins active in agent clients.
 //
-// It is a guest in their settings: it uses a client's own command where there is
-// one, records what it owns, and changes nothing else. Clients get writable copies
-// in a generated local marketplace, never the cache itself.
+// All that a client needs is copies of files, and entries in its settings. A run works out which are
+// wanted, observes which are there, compares the two in a pure function, and applies the steps in one
+// batch. It starts no client. It is a guest in their folders, and changes nothing that is not its own.
 package deploy
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/opencontainers/go-digest"
 
 	"github.com/plugship/plugship/artifact"
-	"github.com/plugship/plugship/internal/atomicfile"
-	"github.com/plugship/plugship/internal/fault"
-	"github.com/plugship/plugship/internal/jsonfile"
-	"github.com/plugship/plugship/internal/lazy"
-	"github.com/plugship/plugship/internal/portable"
+	"github.com/plugship/plugship/cache"
+	"github.com/plugship/plugship/plan"
+	"github.com/plugship/plugship/plugin"
 )
 
-// A Plugin is one verified tree to deploy.
+// A Plugin is one verified tree, or one linked folder, to deploy.
 type Plugin struct {
+	Origin
 	Name    string
-	Digest  digest.Digest
-	Tree    *artifact.Tree
-	DataDir string // for its MCP servers
+	Clients []string
+	Files   []File
+	View    *plugin.Plugin // of those files
+	DataDir string         // for its MCP servers
+}
+
+// An Origin says what a deployed plugin is, so that it can be held against a later policy.
+type Origin struct {
+	Repository string        `json:"repository,omitempty"`
+	Release    cache.Release `json:"release"`
+	// Link is the working folder that stands in for a release. The digest is then that of its list of files.
+	Link string `json:"link,omitempty"`
+}
+
+// A File is one file of a plugin.
+type File struct {
+	plan.File
+	SHA256 string
+
+	generated []byte // its content, if it has no source
+}
+
+// FilesOf lists a cached tree.
+func FilesOf(tree *artifact.Tree) []File {
+	files := make([]File, len(tree.Files))
+	for i, f := range tree.Files {
+		source := filepath.Join(tree.Dir, filepath.FromSlash(f.Path))
+		files[i].File = plan.File{Source: source, Target: f.Path, Size: f.Size, Executable: f.Executable}
+		files[i].SHA256 = f.SHA256
+	}
+	return files
+}
+
+func generatedFile(content []byte) File {
+	return File{SHA256: digest.FromBytes(content).Encoded(), generated: content}
+}
+
+// A Site is where plugins are deployed: one checkout, or the user.
+type Site struct {
+	Project   string // the project's folder; empty for the user
+	Home      string // the user's home
+	DataDir   string // plugship's own folder
+	ConfigDir string // the folder of the user's policy, which the launcher has to find with no variable to go by
+	// SystemRoot comes before the paths of administrators' settings. It is empty outside tests.
+	SystemRoot string
 }
 
 // A Job is the state to reach.
 type Job struct {
-	Project  string // the project's folder; empty to deploy for the user
-	Home     string // the user's home
-	DataDir  string // plugship's own folder
-	Launcher string // the plugship program, which clients run to start MCP servers
-
-	Clients []string
-	Plugins []Plugin // in order: of two skills with one name, the later wins
-	Keep    []string // names of plugins to leave as they are
-	DryRun  bool
+	Site
+	Launcher string   // the plugship program, which clients run to start MCP servers
+	Plugins  []Plugin // in order: of two skills with one name, the later wins
+	Keep     []string // names of plugins to leave as they are
+	DryRun   bool
 }
 
 // A Report says what was done, or would be, and what a person should know.
 type Report struct {
 	Changes []string `json:"changes"`
 	Notes   []string `json:"notes"`
+	// Undeployed names the plugins of which a part could not be put in place. The notes say why.
+	Undeployed []string `json:"undeployed,omitempty"`
+
+	setAside []string
 }
 
-// state is what plugship owns for one project.
-type state struct {
-	Project string            `json:"project"`
-	Folders map[string]*owned `json:"folders"` // by absolute path
-	// Enabled is by client, then by plugin. The digest is empty while a step is unfinished.
-	Enabled map[string]map[string]digest.Digest `json:"enabled"`
-}
-
-// A site is one run of a job, for a project or for the user.
-type site struct {
-	Job
-	Report
-	state  state
-	market string // the marketplace's name, which is unique to the checkout
-}
-
-func (s *site) marketDir() string { return filepath.Join(s.DataDir, "markets", s.market) }
-
-func (s *site) stateFile() string { return s.marketDir() + ".json" }
-
-// pluginID is what the clients call a plugin of this marketplace.
-func (s *site) pluginID(name string) string { return name + "@" + s.market }
-
-func (s *site) notef(format string, args ...any) {
-	note := fmt.Sprintf(format, args...)
-	if !slices.Contains(s.Notes, note) {
-		s.Notes = append(s.Notes, note)
-	}
-}
-
-// change reports a step, and takes it unless this is a dry run.
-func (s *site) change(description string, step func() error) error {
-	if !s.DryRun {
-		if err := step(); err != nil {
-			return fmt.Errorf("cannot %s: %w", description, err)
-		}
-	}
-	s.Changes = append(s.Changes, description)
-	return nil
-}
-
-func (s *site) save() error {
-	return jsonfile.Write(s.stateFile(), s.state, atomicfile.Options{})
-}
-
-var (
-	unsafeInMarketName = lazy.Regexp(`[^a-z0-9]+`)
-	safeName           = lazy.Regexp(`^[A-Za-z0-9][\w.-]{0,127}$`)
-)
-
-// isSafe reports a name that can be both a folder's name and a command's argument.
-func isSafe(name string) bool { return safeName().MatchString(name) && portable.CheckPath(name) == nil }
-
-// Run brings the clients to the job's state. If one client fails, the others are still served.
+// Run brings the clients to the job's state, and clears away what checkouts that are gone have left in them.
+// If one client fails, the others are still served.
 func Run(ctx context.Context, job Job) (Report, error) {
-	s := &site{Job: job, market: marketName(job.Project)}
-	if err := s.load(ctx); err != nil {
-		return s.Report, err
+	if job.DataDir == "" {
+		return Report{}, nil
 	}
-	err := s.apply(ctx)
-	return s.Report, err
+	cleared, clearErr := clearDeadCheckouts(ctx, job)
+	report, err := run(ctx, job)
+	report.Changes = append(cleared, report.Changes...)
+	if clearErr != nil {
+		// That is no fault of this project, so it does not fail the job.
+		report.Notes = append(report.Notes, clearErr.Error())
+	}
+	return report, err
 }
 
-// marketName has the project's name for people to read, and a hash of its path to tell checkouts apart.
-func marketName(project string) string {
-	if project == "" {
-		return "plugship"
-	}
-	base := strings.ToLower(filepath.Base(project))
-	base = unsafeInMarketName().ReplaceAllString(base, "-")
-	readable := fmt.Sprintf("plugship-%.24s", strings.Trim(base, "-"))
-	return fmt.Sprintf("%s-%.10s", strings.TrimRight(readable, "-"), jsonfile.Key(project))
-}
-
-// load reads the state. A project that has none is either new or has been moved here.
-func (s *site) load(ctx context.Context) error {
-	saved, err := jsonfile.Read[state](s.stateFile())
-	if errors.Is(err, fs.ErrNotExist) {
-		s.state = state{
-			Project: s.Project,
-			Folders: map[string]*owned{},
-			Enabled: map[string]map[string]digest.Digest{},
+// Withdraw takes out the plugins that choose picks from those that are deployed, and leaves the rest as they are.
+func Withdraw(ctx context.Context, place Site, dryRun bool, choose func(map[string]*Deployed) []string) (Report, error) {
+	return withRecord(ctx, Job{Site: place, DryRun: dryRun}, func(s *site, job Job, before *record) (Report, error) {
+		chosen := choose(before.Plugins)
+		if len(chosen) == 0 {
+			return Report{}, nil
 		}
-		return s.followMove(ctx)
+		for name := range before.Plugins {
+			if !slices.Contains(chosen, name) {
+				job.Keep = append(job.Keep, name)
+			}
+		}
+		return s.run(ctx, job, before)
+	})
+}
+
+// SetAside gives those of the changes that have moved someone's work.
+func (r Report) SetAside() []string { return r.setAside }
+
+func run(ctx context.Context, job Job) (Report, error) {
+	return withRecord(ctx, job, func(s *site, job Job, before *record) (Report, error) { return s.run(ctx, job, before) })
+}
+
+// withRecord does something to a site within its turn, unless it has nothing and is to have nothing.
+func withRecord(ctx context.Context, job Job, do func(*site, Job, *record) (Report, error)) (Report, error) {
+	s := newSite(ctx, job.Site)
+	if job.DataDir == "" || !s.hasWork(job) {
+		return Report{}, nil
 	}
+	if !job.DryRun {
+		unlock, err := s.turn().Take(ctx)
+		if err != nil {
+			return Report{}, err
+		}
+		defer unlock()
+	}
+	before, err := s.loadRecord()
 	if err != nil {
-		return err
+		return Report{}, err
 	}
-	s.state = saved
-	return nil
+	return do(s, job, before)
 }
 
-func (s *site) apply(ctx context.Context) error {
-	ownsNothing := len(s.state.Folders) == 0 && len(s.state.Enabled) == 0
-	if len(s.Clients) == 0 && ownsNothing {
-		return nil
+func (s *site) run(ctx context.Context, job Job, before *record) (Report, error) {
+	wanted := s.want(job, before)
+	observed := s.observe(ctx, wanted.State, before)
+	if err := ctx.Err(); err != nil {
+		return Report{}, err
 	}
-	if err := s.checkClients(); err != nil {
-		return err
-	}
-	s.dropUnsafePlugins()
-	// A plugin is disabled before its files go, and enabled only once they are all there.
-	withdrawErr := s.eachRegistrar(ctx, s.withdraw)
-	if err := s.placeFolders(ctx); err != nil {
-		return errors.Join(withdrawErr, err)
-	}
-	registerErr := s.eachRegistrar(ctx, s.register)
-	s.review()
-	return errors.Join(withdrawErr, registerErr)
-}
+	outcome := Compare(wanted.State, observed, job.Keep)
 
-// checkClients refuses a job that names an unknown client.
-func (s *site) checkClients() error {
-	for _, name := range s.Clients {
-		if err := CheckClient(name); err != nil {
-			return fault.New(fault.Invalid, "%w", err)
-		}
+	a := &applying{
+		site:      s,
+		job:       job,
+		before:    before,
+		wanted:    wanted,
+		Outcome:   outcome,
+		owned:     observed.Owned,
+		turnedOff: turnedOff(wanted.State, observed),
+		failed:    map[string]bool{},
 	}
-	return nil
-}
-
-// dropUnsafePlugins keeps the plugins whose names can be paths and arguments.
-func (s *site) dropUnsafePlugins() {
-	var safe []Plugin
-	for _, p := range s.Plugins {
-		if !isSafe(p.Name) {
-			s.notef("%.100q is not deployed: clients need a name of letters, digits, dots, dashes and underscores",
-				p.Name)
-			continue
-		}
-		safe = append(safe, p)
-	}
-	s.Plugins = safe
+	err := a.apply(ctx)
+	return a.report(), errors.Join(errors.Join(wanted.errs...), err)
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/plugship/plugship/internal/fault"
-	"github.com/plugship/plugship/internal/portable"
+	"github.com/plugship/plugship/internal/project"
 	"github.com/plugship/plugship/internal/release"
 	"github.com/plugship/plugship/internal/settings"
 	"github.com/plugship/plugship/internal/text"
@@ -49,10 +49,7 @@ func Link(s *settings.Settings, dir string) (*release.Located, error) {
 
 // Unlink removes the link of that name, or the links to that folder, and gives their names.
 func Unlink(s *settings.Settings, nameOrDir string) ([]string, error) {
-	root, err := plan.Root(nameOrDir)
-	if err != nil {
-		root, _ = portable.Resolve(nameOrDir) // The folder may be gone.
-	}
+	root := project.LinkedFolder(nameOrDir)
 	all, err := s.Links()
 	errs := []error{err}
 	var names []string
@@ -74,7 +71,11 @@ func linked(s *settings.Settings, name string) (*release.Located, error) {
 	if err != nil || link.Root == "" {
 		return nil, err
 	}
-	found, err := load(link.Root, plugin.LoadOptions{}, release.FromLink)
+	return loadLinked(name, link.Root)
+}
+
+func loadLinked(name, root string) (*release.Located, error) {
+	found, err := load(root, plugin.LoadOptions{}, release.FromLink)
 	if err != nil {
 		return nil, fault.Advise(fmt.Errorf("%s is linked to a folder that does not load: %w", name, err),
 			"to drop the link: plugship link --remove %s", text.Word(name))

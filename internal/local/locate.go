@@ -38,6 +38,9 @@ func locate(ctx context.Context, job *release.Job, q ref.Query) (*release.Locate
 	if !q.IsBareName() {
 		return inCache(ctx, job, q)
 	}
+	if root := job.Approval.Links[q.Name]; root != "" {
+		return loadLinked(q.Name, root)
+	}
 	locked, note, err := inLock(job, q.Name)
 	if err != nil {
 		return nil, err

@@ -6,25 +6,25 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/plugship/plugship/internal/deploy"
-	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/release"
 	"github.com/plugship/plugship/ref"
 	"github.com/plugship/plugship/verify"
 )
 
 // Add lists plugins and clients, and syncs. A repository that is listed already is replaced.
-func (w *Workspace) Add(ctx context.Context, references, clients []string, opts release.Options) (*Synced, error) {
+func (w *Workspace) Add(
+	ctx context.Context, references []string, clients ClientChoice, opts release.Options,
+) (*Synced, error) {
 	rule, err := opts.Rule()
 	if err != nil {
 		return nil, err
 	}
 	w.edited = true
-	if err := w.addClients(clients); err != nil {
-		return nil, err
-	}
 	added, notes, err := w.addEntries(references, rule, opts.Name)
 	if err != nil {
+		return nil, err
+	}
+	if err := w.addClients(clients, added); err != nil {
 		return nil, err
 	}
 	if w.members, err = Members(w.project, w.lock); err != nil {
@@ -39,18 +39,6 @@ func (w *Workspace) Add(ctx context.Context, references, clients []string, opts 
 		synced.Notes = append(notes, synced.Notes...)
 	}
 	return synced, err
-}
-
-func (w *Workspace) addClients(clients []string) error {
-	for _, client := range clients {
-		if err := deploy.CheckClient(client); err != nil {
-			return fault.New(fault.Usage, "%w", err)
-		}
-		if err := w.project.AddClient(client); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // addEntries gives the references as they are written in the file.
@@ -79,6 +67,7 @@ func (w *Workspace) addEntries(
 			continue
 		}
 		old := w.members[at]
+		entry.Clients = old.Clients
 		if rule.IsZero() {
 			entry.Name = cmp.Or(name, old.Name)
 			entry.AllowUnsigned = old.AllowUnsigned
@@ -143,20 +132,8 @@ func (w *Workspace) Remove(ctx context.Context, queries []string) (*Synced, erro
 		return nil, err
 	}
 
-	// What stays is deployed again where it can be, since a skill of its own may have been overridden.
-	var plugins []deploy.Plugin
-	var kept []string
-	for _, m := range w.members {
-		p, inCache := w.fromCache(ctx, m)
-		switch {
-		case inCache && w.lockWasSynced:
-			plugins = append(plugins, p)
-		case !w.lockedIsBarred(m):
-			kept = append(kept, w.deployedNames(m)...)
-		}
-	}
 	var err error
-	result.Report, err = w.deploy(ctx, plugins, kept)
+	result.Report, err = w.redeploy(ctx)
 	return result, err
 }
 
@@ -173,31 +150,4 @@ func (w *Workspace) unpin(ctx context.Context, lock *Lock) error {
 	}
 	defer writer.Close()
 	return w.remember(ctx, writer, nil, nil, lock)
-}
-
-// deployedNames are all that a member may be in the clients as. If its lock was lost, the cache may still know.
-func (w *Workspace) deployedNames(m *Member) []string {
-	names := []string{m.presumedName()}
-	if record, err := w.job.Names.Record(m.Ref.Name()); err == nil && m.Locked == nil {
-		for _, pulled := range record.Releases {
-			names = append(names, pulled.Name)
-		}
-	}
-	return names
-}
-
-func (w *Workspace) fromCache(ctx context.Context, m *Member) (deploy.Plugin, bool) {
-	if m.Locked == nil {
-		return deploy.Plugin{}, false
-	}
-	entry, isCached := w.cached(m)
-	if !isCached {
-		return deploy.Plugin{}, false
-	}
-	found, tree, err := w.job.RecallLocked(ctx, entry)
-	if err != nil {
-		return deploy.Plugin{}, false
-	}
-	dataDir, err := w.job.DataDir(found)
-	return deploy.Plugin{Name: m.Locked.Name, Digest: found.Digest, Tree: tree, DataDir: dataDir}, err == nil
 }

@@ -26,7 +26,7 @@ type Member struct {
 
 // Members checks a project's entries, and finds each one's place in the lock.
 func Members(p *Project, lock *Lock) ([]*Member, error) {
-	for _, client := range p.Clients {
+	for _, client := range p.allClients() {
 		if err := deploy.CheckClient(client); err != nil {
 			return nil, fault.New(fault.Invalid, "%s: %w", p.Place(client), err)
 		}

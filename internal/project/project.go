@@ -40,6 +40,8 @@ type Entry struct {
 	Name          string          `toml:"name,omitempty"`
 	AllowUnsigned bool            `toml:"allow_unsigned,omitempty"`
 	Signers       []verify.Signer `toml:"signer,omitempty"` // any one suffices
+	// Clients take the place of the project's, for this plugin. It is nil if the entry does not say.
+	Clients *[]string `toml:"clients,omitempty"`
 }
 
 // Open reads the project in dir. One that does not exist yet is empty.
@@ -77,10 +79,11 @@ func (p *Project) adopt(document tomlfile.Document, err error) error {
 	if err := tomlfile.DecodeOwn(p.Path(), document, formatVersion, &next); err != nil {
 		return err
 	}
-	for i, client := range next.Clients {
-		next.Clients[i] = strings.ToLower(strings.TrimSpace(client))
-	}
+	normaliseClients(next.Clients)
 	for i := range next.Plugins {
+		if clients := next.Plugins[i].Clients; clients != nil {
+			normaliseClients(*clients)
+		}
 		next.Plugins[i].Reference = strings.TrimSpace(next.Plugins[i].Reference)
 		if next.Plugins[i].Reference == "" {
 			return fault.New(fault.Invalid, "%s: plugin %d has no reference", p.Path(), i+1)

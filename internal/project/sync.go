@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/opencontainers/go-digest"
@@ -34,7 +35,11 @@ func (w *Workspace) Sync(ctx context.Context, locked bool) (*Synced, error) {
 			fault.Errorf("%s and its lock disagree\n  %s", w.project.Path(), fault.Lines(problems)),
 			"run plugship sync without --locked, and commit the lock")
 	}
-	return w.sync(ctx, Allow{})
+	synced, err := w.sync(ctx, Allow{})
+	if locked && err == nil && len(synced.Undeployed) > 0 {
+		err = fault.Errorf("not all of the lock is deployed: %s", strings.Join(synced.Undeployed, ", "))
+	}
+	return synced, err
 }
 
 // Update moves the plugins that the queries mean, or all, within their ranges.
@@ -234,12 +239,7 @@ func (s *syncing) use(ctx context.Context, writer *cache.Writer, m *Member, r *r
 	s.withdrawals = append(s.withdrawals, withdrawals...)
 	s.pulls = append(s.pulls, r.Pull())
 	s.result.Plugins = append(s.result.Plugins, synced)
-	s.deployed = append(s.deployed, deploy.Plugin{
-		Name:    synced.Name,
-		Digest:  synced.Digest,
-		Tree:    r.Tree.Tree,
-		DataDir: dataDir,
-	})
+	s.deployed = append(s.deployed, s.toDeploy(m, synced.Located, r.Pull().Release, r.Tree.Tree, dataDir))
 	return nil
 }
 

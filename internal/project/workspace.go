@@ -1,14 +1,11 @@
 package project
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"reflect"
 
-	"github.com/plugship/plugship/internal/deploy"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/internal/release"
@@ -31,6 +28,7 @@ type Workspace struct {
 	unlock func()
 
 	project  *Project
+	personal *Personal
 	lock     *Lock
 	members  []*Member // one for each entry, in order
 	approval settings.Approval
@@ -46,6 +44,10 @@ func OpenWorkspace(ctx context.Context, m release.Machine, opts Options, create 
 	if err != nil {
 		return nil, err
 	}
+	return openAt(ctx, m, dir, opts, create)
+}
+
+func openAt(ctx context.Context, m release.Machine, dir string, opts Options, create bool) (_ *Workspace, err error) {
 	w := &Workspace{opts: opts}
 	if w.unlock, err = settings.FolderLock(dir).Take(ctx); err != nil {
 		return nil, err
@@ -99,6 +101,9 @@ func (w *Workspace) read(dir string, create bool) (err error) {
 	if w.project, err = Open(dir); err != nil {
 		return err
 	}
+	if w.personal, err = readPersonal(dir); err != nil {
+		return err
+	}
 	if w.lock, err = ReadLock(dir); err != nil {
 		return err
 	}
@@ -117,10 +122,12 @@ func (w *Workspace) read(dir string, create bool) (err error) {
 
 // Contain refuses a checkout whose project file or lock leads out of it.
 func Contain(dir string) error {
-	if err := settings.Contain(dir, settings.ProjectFile); err != nil {
-		return err
+	for _, name := range []string{settings.ProjectFile, settings.LockFile, settings.PersonalFile} {
+		if err := settings.Contain(dir, name); err != nil {
+			return err
+		}
 	}
-	return settings.Contain(dir, settings.LockFile)
+	return nil
 }
 
 // portable writes a reference for a file that is committed: a layout's path is from the project.
@@ -159,6 +166,9 @@ func (w *Workspace) save(lock *Lock, approval settings.Approval) error {
 			return err
 		}
 	}
+	if err := w.personal.save(); err != nil {
+		return err
+	}
 	if lock.Sum() != w.lock.Sum() {
 		if err := lock.Save(w.project.Dir); err != nil {
 			return err
@@ -178,21 +188,4 @@ func approving(approval settings.Approval, lock *Lock) settings.Approval {
 	approval.Lock = lock.Sum()
 	approval.Digests = lock.Digests()
 	return approval
-}
-
-func (w *Workspace) deploy(ctx context.Context, plugins []deploy.Plugin, keep []string) (deploy.Report, error) {
-	home, err := os.UserHomeDir()
-	if err != nil && len(w.project.Clients) > 0 {
-		return deploy.Report{}, settings.ErrNoHome
-	}
-	return deploy.Run(ctx, deploy.Job{
-		Project:  w.job.Approval.Dir,
-		Home:     home,
-		DataDir:  w.job.Settings.Data,
-		Launcher: cmp.Or(w.opts.Launcher, "plugship"),
-		Clients:  w.project.Clients,
-		Plugins:  plugins,
-		Keep:     keep,
-		DryRun:   w.opts.DryRun,
-	})
 }

@@ -18,24 +18,9 @@ import (
 
 // Recall hands out a cached release, if today's policy accepts it and its tree is whole. It never connects.
 func (j *Job) Recall(ctx context.Context, entry cache.Entry) (*Located, *artifact.Tree, error) {
-	subject := entry.Digest.String()
-	demand := j.Policy.Denials()
-	if entry.Repository != "" {
-		repository, err := ref.Parse(entry.Repository)
-		if err != nil {
-			return nil, nil, err
-		}
-		subject = repository.At(entry.Digest).String()
-		demand = j.Policy.For(repository)
-	}
-	evidence, err := j.Recorded(ctx, entry.Release)
+	verdict, demand, err := j.Reconsider(ctx, entry)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", subject, err)
-	}
-	// It was admitted when it was pulled, perhaps by a flag, so it needs no rule now.
-	verdict, err := demand.OrUnsigned().Decide(evidence)
-	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", subject, err)
+		return nil, nil, err
 	}
 	open := j.Cache.Tree
 	if j.CleanCopies {
@@ -57,6 +42,30 @@ func (j *Job) Recall(ctx context.Context, entry cache.Entry) (*Located, *artifac
 		found.DataKey = j.dataKeyInCheckout(entry.Repository, found.Signers)
 	}
 	return found, tree, nil
+}
+
+// Reconsider holds a release that was once admitted against today's policy, and gives the demand that applies.
+func (j *Job) Reconsider(ctx context.Context, entry cache.Entry) (verify.Verdict, verify.Demand, error) {
+	subject := entry.Digest.String()
+	demand := j.Policy.Denials()
+	if entry.Repository != "" {
+		repository, err := ref.Parse(entry.Repository)
+		if err != nil {
+			return verify.Verdict{}, demand, err
+		}
+		subject = repository.At(entry.Digest).String()
+		demand = j.Policy.For(repository)
+	}
+	evidence, err := j.Recorded(ctx, entry.Release)
+	if err != nil {
+		return verify.Verdict{}, demand, fmt.Errorf("%s: %w", subject, err)
+	}
+	// It was admitted when it was pulled, perhaps by a flag, so it needs no rule now.
+	verdict, err := demand.OrUnsigned().Decide(evidence)
+	if err != nil {
+		return verify.Verdict{}, demand, fmt.Errorf("%s: %w", subject, err)
+	}
+	return verdict, demand, nil
 }
 
 func restoreCommand(entry cache.Entry, demand verify.Demand) string {

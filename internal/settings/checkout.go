@@ -21,6 +21,10 @@ const (
 	ProjectFile      = "plugship.toml"
 	LockFile         = "plugship.lock"
 	ProjectTrustFile = "plugship-trust.toml"
+
+	// These two are never committed.
+	PersonalFile = "plugship.local.toml"
+	DeployedFile = ".plugship-deployed.json"
 )
 
 // Checkout gives the nearest folder, from the working folder upwards, that has a project's file.
@@ -82,6 +86,8 @@ type Approval struct {
 	Trust   digest.Digest   `json:"trust,omitempty"` // of the rules in plugship-trust.toml
 	// Data says, by repository, which data folder a plugin has in this checkout.
 	Data map[string]DataGrant `json:"data,omitempty"`
+	// Links has, by name, the working folders that stand in for releases in this checkout.
+	Links map[string]string `json:"links,omitempty"`
 }
 
 func (s *Settings) approvals() shelf[Approval] { return shelf[Approval]{s.Data, "projects"} }

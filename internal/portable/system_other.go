@@ -1,6 +1,6 @@
 //go:build !linux && !darwin
 
-package cache
+package portable
 
 import (
 	"io/fs"
@@ -11,4 +11,5 @@ import (
 
 func readBootID() string { return "" }
 
-func changeTime(info fs.FileInfo) time.Time { return info.ModTime() }
+// ChangeTime is only the time of modification.
+func ChangeTime(info fs.FileInfo) time.Time { return info.ModTime() }

@@ -1,4 +1,4 @@
-package cache
+package portable
 
 import (
 	"io/fs"
@@ -13,6 +13,7 @@ func readBootID() string {
 	return strings.TrimSpace(string(id))
 }
 
-func changeTime(info fs.FileInfo) time.Time {
+// ChangeTime is when a file's content or state last changed. Unlike the time of modification, no program can set it.
+func ChangeTime(info fs.FileInfo) time.Time {
 	return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())
 }

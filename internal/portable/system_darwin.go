@@ -1,4 +1,4 @@
-package cache
+package portable
 
 import (
 	"io/fs"
@@ -11,6 +11,7 @@ func readBootID() string {
 	return id
 }
 
-func changeTime(info fs.FileInfo) time.Time {
+// ChangeTime is when a file's content or state last changed. Unlike the time of modification, no program can set it.
+func ChangeTime(info fs.FileInfo) time.Time {
 	return time.Unix(info.Sys().(*syscall.Stat_t).Ctimespec.Unix())
 }

@@ -1,0 +1,177 @@
+package deploy
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/plugship/plugship/internal/atomicfile"
+	"github.com/plugship/plugship/internal/clientfile"
+	"github.com/plugship/plugship/internal/lock"
+)
+
+// editSettings takes the chosen steps, with one write to each file.
+func (a *applying) editSettings(ctx context.Context, isChosen func(EntryStep) bool) {
+	byFile := map[string][]EntryStep{}
+	for _, step := range a.Entries {
+		// A plugin is turned off in every file where that can be done.
+		isBarred := a.failed[step.Plugin] && step.Value != nil
+		if isChosen(step) && !isBarred {
+			byFile[step.File] = append(byFile[step.File], step)
+		}
+	}
+	// A plugin is said to be in or out of a client only if every file of that client was written.
+	failedClients := map[string]bool{}
+	for _, obstacle := range a.Obstacles {
+		for _, client := range obstacle.Clients {
+			failedClients[client] = failedClients[client] || obstacle.Err != nil
+		}
+	}
+	var taken []EntryStep
+	for _, file := range slices.Sorted(maps.Keys(byFile)) {
+		steps := byFile[file]
+		err := a.editFile(ctx, file, steps)
+		if err == nil {
+			taken = append(taken, steps...)
+			continue
+		}
+		a.fail(fmt.Errorf("cannot change %s: %w", file, err))
+		for _, step := range steps {
+			a.failed[step.Plugin] = true
+			failedClients[step.Clients[0]] = true
+		}
+	}
+	for _, step := range taken {
+		if !failedClients[step.Clients[0]] {
+			a.reportEntry(step)
+		}
+	}
+}
+
+func (a *applying) reportEntry(step EntryStep) {
+	client := step.Clients[0]
+	what := step.Plugin
+	switch {
+	case step.Mode == Format:
+		return
+	case step.Mode == Server:
+		what = fmt.Sprintf("server %s of %s", step.Member, step.Plugin)
+	case step.Plugin == "":
+		what = "marketplace " + a.market
+	}
+	isStillThere := a.wanted.plugins[step.Plugin] != nil && slices.Contains(a.wanted.plugins[step.Plugin].Clients, client)
+	switch {
+	case step.Value == nil && isStillThere && step.Mode != Server:
+		a.donef("take %s out of %s", what, step.File)
+	case step.Value == nil:
+		a.donef("take %s out of %s", what, client)
+	case step.Plugin == "":
+		a.donef("add %s to %s", what, client)
+	case a.isOff(step.Plugin, client):
+		a.donef("update %s in %s, where it stays off", what, client)
+	default:
+		a.donef("enable %s in %s", what, client)
+	}
+}
+
+func (a *applying) isOff(plugin, client string) bool { return a.turnedOff[use{plugin, client}] }
+
+// editFile reads the file afresh within a turn, since every project shares the user's settings.
+func (a *applying) editFile(ctx context.Context, file string, steps []EntryStep) error {
+	if err := a.setAsideEdits(steps); err != nil || a.job.DryRun {
+		return err
+	}
+	unlock, err := takeTurn(ctx, file)
+	if err != nil {
+		return err
+	}
+	isGone, err := edit(file, steps)
+	unlock()
+	if isGone {
+		a.removeEmptyParents(file)
+	}
+	return err
+}
+
+// edit deletes a file that is left with nothing of anyone's, and reports whether it has.
+func edit(file string, steps []EntryStep) (isGone bool, _ error) {
+	doc, err := clientfile.Read(file)
+	if err != nil {
+		return false, err
+	}
+	changes := make([]clientfile.Change, len(steps))
+	for i, step := range steps {
+		changes[i] = clientfile.Change{Table: step.Name, Name: step.Member, Value: step.Value}
+	}
+	if err := doc.Apply(changes); err != nil {
+		return false, err
+	}
+	// Claude Code's list of plugins is not valid with only its version, and OpenCode adds its schema to any file.
+	members := doc.Table("")
+	isScaffolding := members["$schema"] != nil || filepath.Base(file) == "installed_plugins.json"
+	isRemoval := steps[0].Value == nil
+	if isRemoval && len(members) == 1 && isScaffolding && members["plugins"] == nil {
+		if err := doc.Apply([]clientfile.Change{{Name: "$schema"}, {Name: "version"}}); err != nil {
+			return false, err
+		}
+	}
+	if doc.IsEmpty() && !isLink(file) {
+		return true, removeIfThere(file)
+	}
+	return false, doc.Save()
+}
+
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
+}
+
+func (a *applying) setAsideEdits(steps []EntryStep) error {
+	for _, step := range steps {
+		if step.Edited == nil {
+			continue
+		}
+		aside := a.asideFor("server.json")
+		if !a.job.DryRun {
+			// The user may have put a token in it.
+			if err := atomicfile.WriteFile(aside, step.Edited, atomicfile.Options{Mode: 0o600}); err != nil {
+				return err
+			}
+		}
+		a.reportAside(fmt.Sprintf("the server %s of %s", step.Member, step.File), aside)
+	}
+	return nil
+}
+
+// takeTurn keeps other runs of plugship out of a settings file, and Claude Code out of the two that it locks.
+func takeTurn(ctx context.Context, file string) (unlock func(), _ error) {
+	dir := filepath.Dir(file)
+	if err := atomicfile.MkdirAll(dir); err != nil {
+		return nil, err
+	}
+	turn := lock.TransientFile(filepath.Join(dir, turnFile), "another plugship, which is changing "+file)
+	release, err := turn.Take(ctx)
+	if err != nil || filepath.Base(dir) != "plugins" {
+		return release, err
+	}
+	// Claude Code's lock is a folder, which outlives a process that is killed. So it too goes ahead after a while.
+	const patience, pause = 3 * time.Second, 10 * time.Millisecond
+	held := file + ".lock"
+	for os.Mkdir(held, 0o777) != nil {
+		info, err := os.Stat(held)
+		if err != nil || time.Since(info.ModTime()).Abs() > patience || ctx.Err() != nil {
+			break
+		}
+		time.Sleep(pause)
+	}
+	return func() {
+		os.Remove(held)
+		release()
+	}, nil
+}
+
+const turnFile = ".plugship-turn"

@@ -1,0 +1,84 @@
+package deploy
+
+import (
+	"cmp"
+	"encoding/json"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"strings"
+
+	"github.com/plugship/plugship/internal/text"
+	"github.com/plugship/plugship/plugin"
+)
+
+// extension is the route into Gemini CLI and Qwen Code for the user: a folder with a manifest of theirs.
+type extension struct{ manifest string }
+
+func (extension) tables(s *site, c client) []Table {
+	return []Table{{File: filepath.Join(c.home(s), "extensions", "extension-enablement.json")}}
+}
+
+func (r extension) want(w *wanting) {
+	// The two would misread Claude Code's hooks and agents, so only a plugin that is written for them goes whole.
+	files := map[string]File{}
+	if has(w.plugin.View, r.manifest) {
+		files = w.filesUnder(".")
+		// Qwen Code would take an Agent Plugin's manifest in place of its own.
+		delete(files, "plugin.json")
+		w.sight = geminiSight(r.manifest)
+	} else {
+		for name, dir := range w.skillFolders() {
+			for file, content := range w.filesUnder(dir) {
+				files["skills/"+name+"/"+file] = content
+			}
+		}
+	}
+	// Gemini CLI refuses a name with a dot or an underscore.
+	name := strings.NewReplacer(".", "-", "_", "-").Replace(w.plugin.Name)
+	files[r.manifest] = w.restateManifest(r.manifest, map[string]json.RawMessage{
+		"name":       encode(name),
+		"version":    encode(cmp.Or(w.plugin.Release.Version, "0.0.0")),
+		"mcpServers": encode(w.restateServers(geminiServers)),
+	})
+	w.copy(filepath.Join(w.client.home(w.site), "extensions"), name, files)
+	w.set(r.tables(w.site, w.client)[0], name, Watched, nil)
+}
+
+// restateManifest gives one of the plugin's manifests with some members replaced. The plugin need not have it.
+func (w *wanting) restateManifest(file string, replaced map[string]json.RawMessage) File {
+	var original map[string]json.RawMessage
+	data, _ := text.ReadFS(w.plugin.View.FS(), file)
+	// A manifest that does not parse has nothing to keep.
+	_ = json.Unmarshal(data, &original)
+	members := map[string]json.RawMessage{}
+	maps.Copy(members, original)
+	maps.Copy(members, replaced)
+	return generatedFile(indented(members))
+}
+
+func indented[T any](value T) []byte {
+	data, _ := json.MarshalIndent(value, "", "  ") // Only plain structs and parsed JSON are given.
+	return append(data, '\n')
+}
+
+func has(p *plugin.Plugin, name string) bool {
+	_, err := fs.Stat(p.FS(), name)
+	return err == nil
+}
+
+// cursor is the route into Cursor for the user. It loads real folders, and takes no link.
+type cursor struct{}
+
+func (cursor) tables(*site, client) []Table { return nil }
+
+func (cursor) want(w *wanting) {
+	w.copy(filepath.Join(w.client.home(w.site), "plugins", "local"), w.plugin.Name, w.filesUnder("."))
+	w.sight = cursorSight
+	for _, server := range w.servers() {
+		// Cursor has a name of its own for the plugin's folder, and leaves the others as they are.
+		if mentions(server, "${PLUGIN_ROOT}", "${PLUGIN_DATA}") {
+			w.withhold(server, "it does not fill in ${PLUGIN_ROOT} or ${PLUGIN_DATA}")
+		}
+	}
+}

@@ -1,0 +1,160 @@
+package deploy
+
+import (
+	"cmp"
+	"encoding/json"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/plugship/plugship/plugin"
+)
+
+// Claude Code, Codex and Copilot all read one generated marketplace, whose plugins are whole copies.
+
+const (
+	claudeManifest = ".claude-plugin/plugin.json"
+	codexManifest  = ".codex-plugin/plugin.json"
+	cursorManifest = ".cursor-plugin/plugin.json"
+
+	marketFolder = ".claude-plugin"
+	marketFile   = "marketplace.json"
+)
+
+type marketplace struct {
+	Name  string `json:"name"`
+	Owner struct {
+		Name string `json:"name"`
+	} `json:"owner"`
+	Plugins []marketEntry `json:"plugins"`
+}
+
+// A marketEntry holds whatever has to be generated, so that the plugin's signed files stay as they are.
+type marketEntry struct {
+	Name        string                     `json:"name"`
+	Source      string                     `json:"source"`
+	Strict      *bool                      `json:"strict,omitempty"`
+	Description string                     `json:"description,omitempty"`
+	Skills      []string                   `json:"skills,omitempty"`
+	Servers     map[string]json.RawMessage `json:"mcpServers,omitempty"`
+}
+
+// joinMarket puts the plugin in the marketplace, and gives its folder there.
+func (w *wanting) joinMarket() string {
+	if !w.inMarket[w.plugin.Name] {
+		w.inMarket[w.plugin.Name] = true
+		// The entry is the same for every client, so what it restates says nothing of this one.
+		forAll := *w
+		forAll.loading = loading{}
+		w.market = append(w.market, forAll.marketEntry())
+	}
+	return w.wholeCopy()
+}
+
+// marketEntry restates the skills and servers that Claude Code would not find by itself.
+func (w *wanting) marketEntry() marketEntry {
+	p := w.plugin
+	e := marketEntry{Name: p.Name, Source: "./" + p.Name}
+	m, err := p.View.Manifest()
+	if err != nil || has(p.View, claudeManifest) {
+		return e
+	}
+	e.Strict = new(false)
+	if !has(p.View, ".mcp.json") {
+		e.Servers = w.restateServers(claudeServers)
+	}
+	if m.Layout == plugin.AgentPlugins {
+		return e
+	}
+	// Codex lists a plugin without a manifest that it reads only if its entry describes it.
+	e.Description = cmp.Or(m.Description, p.Name)
+	e.Skills = w.skillParents()
+	return e
+}
+
+// skillParents lists the folders that hold the plugin's skills.
+func (w *wanting) skillParents() (parents []string) {
+	skills, _ := w.plugin.View.Skills()
+	for _, skill := range skills {
+		// For the plugin's root this gives "./.", which Codex accepts, whereas it does not accept "./".
+		parents = append(parents, "./"+path.Dir(skill.Dir))
+		w.loadsSkill(skill.Dir)
+	}
+	return slices.Compact(parents)
+}
+
+// addMarketFile lists the plugins that joined, and those that are to stay as they are.
+func (w *wanted) addMarketFile(s *site, keep []string) {
+	entries := w.market
+	if len(keep) > 0 {
+		// The file is generated, so one that is missing or damaged is simply written anew.
+		var old marketplace
+		data, _ := os.ReadFile(filepath.Join(s.marketDir(), marketFolder, marketFile))
+		_ = json.Unmarshal(data, &old)
+		isGone := func(e marketEntry) bool { return !slices.Contains(keep, e.Name) || w.inMarket[e.Name] }
+		entries = append(entries, slices.DeleteFunc(old.Plugins, isGone)...)
+	}
+	if len(entries) == 0 {
+		return
+	}
+	slices.SortFunc(entries, func(a, b marketEntry) int { return cmp.Compare(a.Name, b.Name) })
+	m := marketplace{Name: s.market, Plugins: entries}
+	m.Owner.Name = "plugship"
+	files := map[string]File{marketFile: generatedFile(indented(m))}
+	w.Copies[s.marketFolder()] = newCopy(Owner{Clients: []string{"claude", "codex", "copilot"}}, files)
+}
+
+func (s *site) marketFolder() string { return s.inFolder(s.marketDir(), marketFolder) }
+
+// A marketSource is how Claude Code and Copilot name a marketplace's folder.
+type marketSource struct {
+	Source string `json:"source"`
+	Path   string `json:"path"`
+}
+
+func (s *site) marketSource() marketSource {
+	return marketSource{Source: "directory", Path: s.marketDir()}
+}
+
+// settingsTables are the two tables that Claude Code and Copilot have in a settings file.
+func settingsTables(file string) (markets, plugins Table) {
+	return Table{file, "extraKnownMarketplaces"}, Table{file, "enabledPlugins"}
+}
+
+// enableIn turns the plugin on in a settings file of Claude Code or Copilot, and reports whether it may.
+func (w *wanting) enableIn(file string) bool {
+	if !w.mayEdit(file) {
+		w.notef("%s is not deployed to: %s; untrack it with git rm --cached", w.client.name, trackedAdvice(file))
+		w.block(trackedAdvice(file))
+		w.isUnserved = true
+		return false
+	}
+	markets, plugins := settingsTables(file)
+	w.share(markets, w.site.market, Fixed, encode(map[string]marketSource{"source": w.site.marketSource()}))
+	w.set(plugins, w.site.pluginID(w.plugin.Name), Switch, encode(true))
+	return true
+}
+
+// copilot is the route into GitHub's Copilot CLI, which needs only settings.
+type copilot struct{}
+
+// settings is at the top of the checkout for a project, since Copilot looks nowhere else.
+func (copilot) settings(s *site, c client) string {
+	if s.Project == "" {
+		return filepath.Join(c.home(s), "settings.json")
+	}
+	return filepath.Join(s.top(), ".github", "copilot", "settings.local.json")
+}
+
+func (r copilot) tables(s *site, c client) []Table {
+	markets, plugins := settingsTables(r.settings(s, c))
+	return []Table{markets, plugins}
+}
+
+func (r copilot) want(w *wanting) {
+	if w.enableIn(r.settings(w.site, w.client)) {
+		w.joinMarket()
+		w.sight = copilotSight
+	}
+}

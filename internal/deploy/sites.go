@@ -1,0 +1,88 @@
+package deploy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/plugship/plugship/internal/fault"
+)
+
+// Projects lists the checkouts that have something deployed from a data folder, whether or not they still exist.
+func Projects(dataDir string) (projects []string) {
+	entries, _ := os.ReadDir(marketsIn(dataDir))
+	for _, entry := range entries {
+		market, isRecord := strings.CutSuffix(entry.Name(), ".json")
+		if !isRecord {
+			continue
+		}
+		project := projectIn(filepath.Join(marketsIn(dataDir), entry.Name()))
+		if project != "" && marketName(project) == market {
+			projects = append(projects, project)
+		}
+	}
+	return projects
+}
+
+// projectIn reads no more of a record than its start, so that many checkouts do not slow each other's sync.
+func projectIn(recordFile string) string {
+	f, err := os.Open(recordFile)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	decoder := json.NewDecoder(f)
+	// The project is the seventh token: {"version": 1, "value": {"project": …
+	var token json.Token
+	for range 7 {
+		token, _ = decoder.Token()
+	}
+	project, _ := token.(string)
+	return project
+}
+
+// clearDeadCheckouts takes out of the clients all that was deployed for a folder which is gone. Plugins' data stays.
+func clearDeadCheckouts(ctx context.Context, job Job) (changes []string, _ error) {
+	var errs []error
+	for _, project := range Projects(job.DataDir) {
+		if _, err := os.Stat(project); !errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		dead := job.Site
+		dead.Project = project
+		report, err := Clear(ctx, dead, job.DryRun)
+		changes = append(changes, report.Changes...)
+		errs = append(errs, err)
+	}
+	return changes, errors.Join(errs...)
+}
+
+// Clear takes all that a checkout which is gone has left out of the clients.
+func Clear(ctx context.Context, dead Site, dryRun bool) (Report, error) {
+	report, err := run(ctx, Job{Site: dead, DryRun: dryRun})
+	if err != nil {
+		return Report{}, fault.Errorf("cannot clear away the plugins of %s, which is gone: %w", dead.Project, err)
+	}
+	if len(report.Changes) > 0 {
+		cleared := fmt.Sprintf("clear away the plugins of %s, which is gone", dead.Project)
+		report.Changes = append([]string{cleared}, report.setAside...)
+	}
+	return report, nil
+}
+
+// Plugins gives what the record says is deployed to a site, by name.
+func Plugins(ctx context.Context, place Site) (map[string]*Deployed, error) {
+	if place.DataDir == "" {
+		return nil, nil
+	}
+	r, err := newSite(ctx, place).loadRecord()
+	if err != nil {
+		return nil, err
+	}
+	return r.Plugins, nil
+}
