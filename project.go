@@ -40,24 +40,6 @@ func (c *Client) Sync(ctx context.Context, opts SyncOptions) (*Synced, error) {
 	return w.Sync(ctx, opts.Locked)
 }
 
-// UpdateOptions adjust [Client.Update].
-type UpdateOptions struct {
-	ProjectOptions
-	AllowSignerChange bool
-	AllowDowngrade    bool
-}
-
-// Update moves the plugins that the queries mean, or all, within their ranges. If one fails, the lock stays as it was.
-func (c *Client) Update(ctx context.Context, queries []string, opts UpdateOptions) (*Synced, error) {
-	ctx = c.listen(ctx)
-	w, err := project.OpenWorkspace(ctx, c.machine, opts.ProjectOptions, false)
-	if err != nil {
-		return nil, err
-	}
-	defer w.Close()
-	return w.Update(ctx, queries, project.Allow{SignerChange: opts.AllowSignerChange, Downgrade: opts.AllowDowngrade})
-}
-
 // AddOptions adjust [Client.Add].
 type AddOptions struct {
 	ProjectOptions
@@ -72,7 +54,8 @@ type AddOptions struct {
 }
 
 // Add lists plugins in the enclosing project, or starts one, and syncs it. A repository
-// that is listed already is replaced.
+// that is listed already is replaced. A bare reference keeps the range that it is listed
+// with, and otherwise gets a caret range of the version that is locked.
 func (c *Client) Add(ctx context.Context, references []string, opts AddOptions) (*Synced, error) {
 	ctx = c.listen(ctx)
 	w, err := project.OpenWorkspace(ctx, c.machine, opts.ProjectOptions, true)

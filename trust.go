@@ -20,18 +20,31 @@ func (c *Client) Policy() (verify.Policy, error) {
 	return trust.Policy, err
 }
 
+// EntryRules reads the rules that the enclosing project's plugship.toml states for its entries.
+func (c *Client) EntryRules() (verify.Level, error) {
+	return project.Rules(c.machine.Settings.Checkout())
+}
+
 // A PolicyChange has the Level that was edited, the Rule that is now in force, and the one that it Replaced, if any.
 type PolicyChange = settings.PolicyChange
 
 // AddRule stores a rule in the policy file of the system, the user or the enclosing project, and keeps
 // the file's comments. Its signers join those that the prefix has; anything else replaces them.
+// With [verify.Entries] the file is the project's plugship.toml.
 func (c *Client) AddRule(ctx context.Context, scope verify.Scope, rule verify.Rule) (*PolicyChange, error) {
+	if scope == verify.Entries {
+		return project.AddRule(c.listen(ctx), c.machine, rule)
+	}
 	return c.machine.Settings.AddRule(c.listen(ctx), scope, rule)
 }
 
 // RemoveRule takes rule's signers from the rule for its prefix or, if it names none, takes that whole rule out.
 // A rule that loses its last signer rejects, so that it never gives way to a looser one unnoticed.
+// A signer that has only a Name stands for the stored one of that name.
 func (c *Client) RemoveRule(ctx context.Context, scope verify.Scope, rule verify.Rule) (verify.Level, error) {
+	if scope == verify.Entries {
+		return project.RemoveRule(c.listen(ctx), c.machine, rule)
+	}
 	return c.machine.Settings.RemoveRule(c.listen(ctx), scope, rule)
 }
 

@@ -89,6 +89,11 @@ func (d Demand) Signers() []Signer {
 // It is the first step of [Demand.Decide], and spares a caller the search for signatures.
 func (d Demand) Screen(digests ...digest.Digest) error {
 	for _, applied := range d.Rules {
+		if applied.Rule.rejects() && applied.Scope == Request {
+			return fault.Advise(fault.New(fault.Untrusted, "rejected by the rule for its prefix, at %s", applied),
+				"to allow it, name its signer: plugship trust add --entries %s --key PUBLIC_KEY_FILE",
+				text.Word(d.Repository))
+		}
 		if applied.Rule.rejects() {
 			return fault.Advise(fault.New(fault.Untrusted, "rejected by %s", applied),
 				"to allow it, add a more specific rule there: %s --key PUBLIC_KEY_FILE", d.trustCommand(applied.Scope))

@@ -38,7 +38,7 @@ func (r Rule) Load(dir string) (Rule, error) {
 		}
 		r.Signers[i] = loaded
 	}
-	return r, nil
+	return r, checkNames(r.Signers)
 }
 
 // IsZero reports a rule that names no signer and makes no exception.
@@ -81,6 +81,8 @@ const (
 	User    Scope = "user"
 	Project Scope = "project"
 	Request Scope = "request" // flags, or a plugin's entry in plugship.toml or in its lock
+	// Entries is of the rules in plugship.toml, which stand in for its entries' signers and are in no [Policy].
+	Entries Scope = "entries"
 )
 
 // A Level is the rules of one file, or of one request.

@@ -68,7 +68,7 @@ func (d Demand) explain(t tally, unmet *Applied) error {
 		lines = append(lines, fmt.Sprintf("wanted: %s, by %s", unmet.Rule, unmet))
 	}
 	for _, id := range strangers {
-		lines = append(lines, "signed by: "+id.String())
+		lines = append(lines, "signed by: "+d.Names(id).Label(id))
 	}
 	problem := fault.New(fault.Untrusted, "%s", fault.Lines(lines))
 	remedies := d.remedies(t, strangers, unmet)

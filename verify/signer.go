@@ -32,6 +32,9 @@ const GitHubIssuer = "https://token.actions.githubusercontent.com"
 // A Signer is someone to trust: a key, an identity with its issuer, or a GitHub repository.
 // Who did sign is an [Identity].
 type Signer struct {
+	// Name is for people. It is shown beside the fingerprint or the identity, and decides nothing.
+	Name string `toml:"name,omitempty" json:"name,omitempty"`
+
 	// Key is a public key in PEM.
 	Key string `toml:"key,omitempty,multiline" json:"key,omitempty"`
 	// KeyFile is the path of one, which [Signer.Load] turns into Key.
@@ -81,7 +84,7 @@ func (s Signer) Load(dir string) (Signer, error) {
 		return s, err
 	}
 	pem, err := cryptoutils.MarshalPublicKeyToPEM(key)
-	return Signer{Key: string(pem)}, err
+	return Signer{Name: s.Name, Key: string(pem)}, err
 }
 
 func isSpecial(path string) bool {
@@ -100,6 +103,9 @@ func (s Signer) check() error {
 	}
 	needsIssuer := s.Identity != "" || s.IdentityPattern != ""
 	switch {
+	case s.Name != "" && !signerName().MatchString(s.Name):
+		return fmt.Errorf("%.100q is not a signer's name, which has up to 64 letters, digits, spaces and . _ - @, "+
+			"and starts and ends with a letter or a digit", s.Name)
 	case s.exactly != Identity{}:
 		return nil
 	case kinds != 1:
@@ -190,7 +196,9 @@ func matchesWhole(pattern, s string) bool {
 	return expression.FindString(s) == s
 }
 
-func (s Signer) String() string {
+func (s Signer) String() string { return withName(s.describe(), s.Name) }
+
+func (s Signer) describe() string {
 	switch {
 	case s.exactly != Identity{}:
 		return s.exactly.String()

@@ -44,6 +44,18 @@ func (f *signerFlags) signers(ctx context.Context) ([]verify.Signer, error) {
 	return append(signers, f.Signer), nil
 }
 
+// nameSigner gives the name, unless it is empty, to the one signer that the flags named.
+func nameSigner(signers []verify.Signer, name string) error {
+	if name == "" {
+		return nil
+	}
+	if len(signers) != 1 {
+		return fault.New(fault.Usage, "the name %q is for one signer, and %d are given", name, len(signers))
+	}
+	signers[0].Name = name
+	return nil
+}
+
 // pullFlags adds the flags of a pull. Once they are parsed, the function that it returns gives the options.
 func (a *app) pullFlags(cmd *cobra.Command) func(context.Context) (plugship.PullOptions, error) {
 	var opts plugship.PullOptions

@@ -185,7 +185,7 @@ func (r inspection) summary() [][]string {
 
 // describeSigners is empty for a plugin that comes from no repository, and so cannot have been signed.
 func (r inspection) describeSigners() string {
-	if verified := identities(r.Signers); verified != "" {
+	if verified := namedIdentities(r.Signers, r.SignerNames); verified != "" {
 		return verified
 	}
 	if r.Repository == "" {

@@ -65,7 +65,7 @@ func (a *app) showMirrored(all []*plugship.Mirrored, dryRun bool) {
 	for _, m := range all {
 		trust := "-"
 		if m.Error == "" && m.Status != plugship.Skipped {
-			trust = signedBy(m.Signers)
+			trust = signedByNames(m.Signers, m.SignerNames)
 			releases++
 			blobs += m.Blobs
 			bytes += m.Bytes

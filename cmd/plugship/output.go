@@ -168,19 +168,21 @@ func (a *app) noteSetAside(paths []string) {
 
 func release(name, version string) string { return strings.TrimSpace(name + " " + version) }
 
-func identities(signers []verify.Identity) string {
-	names := make([]string, len(signers))
+func identities(signers []verify.Identity) string { return namedIdentities(signers, nil) }
+
+func namedIdentities(signers []verify.Identity, names verify.Names) string {
+	labels := make([]string, len(signers))
 	for i, id := range signers {
-		names[i] = id.String()
+		labels[i] = names.Label(id)
 	}
-	return strings.Join(names, ", ")
+	return strings.Join(labels, ", ")
 }
 
-func signedBy(signers []verify.Identity) string {
+func signedByNames(signers []verify.Identity, names verify.Names) string {
 	if len(signers) == 0 {
 		return "not verified"
 	}
-	return "signed by " + identities(signers)
+	return "signed by " + namedIdentities(signers, names)
 }
 
 func status(s plugship.Status, dryRun bool) string {

@@ -50,5 +50,6 @@ func (a *app) notePulled(found *plugship.Located) {
 	if a.options.Offline {
 		caveat = " (offline: a registry may have something newer)"
 	}
-	a.notef("%s: %s%s", release(found.Name, found.Version), signedBy(found.Signers), caveat)
+	signed := signedByNames(found.Signers, found.SignerNames)
+	a.notef("%s: %s%s", release(found.Name, found.Version), signed, caveat)
 }

@@ -66,7 +66,8 @@ Exit codes: 0 done, 1 failed, 2 usage, 3 refused by trust or integrity, 4 not fo
 		a.pullCommand(), a.locateCommand(), a.listCommand(), a.inspectCommand(), a.diffCommand(),
 		a.versionsCommand(), a.mcpCommand())
 	group("Trust", a.verifyCommand(), a.trustCommand())
-	group("Project", a.addCommand(), a.removeCommand(), a.syncCommand(), a.statusCommand(), a.updateCommand())
+	group("Project",
+		a.addCommand(), a.removeCommand(), a.syncCommand(), a.statusCommand(), a.updateCommand(), a.outdatedCommand())
 	group("Operate", a.mirrorCommand(), a.serveCommand(), a.cacheCommand())
 	return root
 }

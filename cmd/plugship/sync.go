@@ -88,14 +88,15 @@ func hasChanges(synced *plugship.Synced) bool {
 func (a *app) showChanges(synced *plugship.Synced, dryRun bool) {
 	prefix := would(dryRun)
 	for _, p := range synced.Plugins {
+		signed := signedByNames(p.Signers, p.SignerNames)
 		switch p.Status {
 		case plugship.Unchanged:
 			continue
 		case plugship.Updated:
 			current := cmp.Or(p.Version, p.Digest.String())
-			a.printf("%supdated %s -> %s, %s", prefix, release(p.Name, p.Previous), current, signedBy(p.Signers))
+			a.printf("%supdated %s -> %s, %s", prefix, release(p.Name, p.Previous), current, signed)
 		default:
-			a.printf("%sadded %s, %s", prefix, release(p.Name, p.Version), signedBy(p.Signers))
+			a.printf("%sadded %s, %s", prefix, release(p.Name, p.Version), signed)
 		}
 		for _, component := range p.Components {
 			a.printf("  %s", component)

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"golang.org/x/term"
 )
@@ -38,6 +40,28 @@ func (a *app) askSecret(ctx context.Context, prompt string) ([]byte, error) {
 		restoreErr := term.Restore(int(a.stdin.Fd()), state)
 		return nil, errors.Join(ctx.Err(), restoreErr)
 	}
+}
+
+// askYes takes anything but a whole line of y or yes for a no, as it does the end of the input.
+func (a *app) askYes(ctx context.Context, question string) (bool, error) {
+	fmt.Fprint(a.stderr, question+" [y/N] ")
+	// As in askSecret, the read cannot be cancelled, and the channel has room for an answer that nobody waits for.
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(a.stdin).ReadString('\n')
+		answers <- line
+	}()
+	var line string
+	select {
+	case line = <-answers:
+	case <-ctx.Done():
+	}
+	if !strings.HasSuffix(line, "\n") {
+		fmt.Fprintln(a.stderr)
+		return false, ctx.Err()
+	}
+	answer := strings.ToLower(strings.TrimSpace(line))
+	return answer == "y" || answer == "yes", nil
 }
 
 // keyPassword takes COSIGN_PASSWORD, or else asks: twice for a new key.

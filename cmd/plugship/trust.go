@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plugship/plugship"
+	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/verify"
 )
 
@@ -44,6 +45,20 @@ func scopeFlags(cmd *cobra.Command) func() verify.Scope {
 	}
 }
 
+// ruleScopeFlags is [scopeFlags] for a rule, which may also be stated in plugship.toml.
+func ruleScopeFlags(cmd *cobra.Command) func() verify.Scope {
+	scope := scopeFlags(cmd)
+	entries := cmd.Flags().Bool("entries", false,
+		"change the project's plugship.toml, whose rules stand in for the signers of its entries")
+	cmd.MarkFlagsMutuallyExclusive("system", "project", "entries")
+	return func() verify.Scope {
+		if *entries {
+			return verify.Entries
+		}
+		return scope()
+	}
+}
+
 // showEdited reports a change to one policy file. The result is the file's new content.
 func (a *app) showEdited(level verify.Level) error {
 	a.noteUnapproved(level)
@@ -66,6 +81,7 @@ func (a *app) trustAddCommand() *cobra.Command {
 			"To rotate a key, add the new one beside the old.",
 		Example: `  plugship trust add ghcr.io/acme --key cosign.pub
   plugship trust add ghcr.io/acme --github acme/tools
+  plugship trust add ghcr.io/acme --key new.pub --name acme-2027 --entries
   plugship trust add '*' --reject`,
 		Args: cobra.ExactArgs(1),
 	}
@@ -73,10 +89,14 @@ func (a *app) trustAddCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&rule.AllowUnsigned, "allow-unsigned", false, "accept anything there")
 	cmd.Flags().BoolVar(&rule.Reject, "reject", false, "accept nothing there")
 	cmd.MarkFlagsOneRequired("key", "identity", "identity-pattern", "github", "allow-unsigned", "reject")
-	scope := scopeFlags(cmd)
+	name := cmd.Flags().String("name", "", "the `name` to show beside the signer, and to remove it by")
+	scope := ruleScopeFlags(cmd)
 	cmd.RunE = a.withClient(func(ctx context.Context, client *plugship.Client, args []string) error {
 		signers, err := trusted.signers(ctx)
 		if err != nil {
+			return err
+		}
+		if err := nameSigner(signers, *name); err != nil {
 			return err
 		}
 		rule.Prefix = args[0]
@@ -97,18 +117,25 @@ func (a *app) trustAddCommand() *cobra.Command {
 func (a *app) trustRemoveCommand() *cobra.Command {
 	var trusted signerFlags
 	cmd := &cobra.Command{
-		Use:     "remove PREFIX",
-		Short:   "Remove a prefix's rule, or one of its signers",
-		Long:    "A rule that loses its last signer rejects, so that it never gives way to a looser one unnoticed.",
-		Example: "  plugship trust remove ghcr.io/acme\n  plugship trust remove ghcr.io/acme --key old.pub",
-		Args:    cobra.ExactArgs(1),
+		Use:   "remove PREFIX",
+		Short: "Remove a prefix's rule, or one of its signers",
+		Long:  "A rule that loses its last signer rejects, so that it never gives way to a looser one unnoticed.",
+		Example: `  plugship trust remove ghcr.io/acme
+  plugship trust remove ghcr.io/acme --key old.pub
+  plugship trust remove ghcr.io/acme --name acme-2026 --entries`,
+		Args: cobra.ExactArgs(1),
 	}
 	trusted.add(cmd)
-	scope := scopeFlags(cmd)
+	name := cmd.Flags().String("name", "", "remove the signer of this `name`")
+	scope := ruleScopeFlags(cmd)
 	cmd.RunE = a.withClient(func(ctx context.Context, client *plugship.Client, args []string) error {
 		signers, err := trusted.signers(ctx)
 		if err != nil {
 			return err
+		}
+		// An empty name, as from a variable that is not set, must not remove the whole rule.
+		if cmd.Flags().Changed("name") {
+			signers = append(signers, verify.Signer{Name: *name})
 		}
 		level, err := client.RemoveRule(ctx, scope(), verify.Rule{Prefix: args[0], Signers: signers})
 		if err != nil {
@@ -130,6 +157,13 @@ func (a *app) trustListCommand() *cobra.Command {
 			policy, err := client.Policy()
 			if err != nil {
 				return err
+			}
+			entries, err := client.EntryRules()
+			if err != nil {
+				a.warnf("the rules of plugship.toml are left out: %s", fault.OneLine(err))
+			}
+			if len(entries.Rules) > 0 {
+				policy = append(policy, entries)
 			}
 			return result(a, policy, func() {
 				for _, level := range policy {

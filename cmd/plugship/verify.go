@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/plugship/plugship"
+	"github.com/plugship/plugship/verify"
 )
 
 func (a *app) verifyCommand() *cobra.Command {
@@ -48,7 +49,9 @@ func (a *app) showVerified(all []plugship.Verified) {
 			if d.Signature == "" {
 				a.printf("  not verified, which is allowed by %s", d.Applied)
 			} else {
-				a.printf("  signed by %s in signature %s, as wanted by %s", d.Signer, d.Signature, d.Applied)
+				names := verify.Demand{Rules: []verify.Applied{d.Applied}}.Names(d.Signer)
+				a.printf("  signed by %s in signature %s, as wanted by %s",
+					names.Label(d.Signer), d.Signature, d.Applied)
 			}
 		}
 	}

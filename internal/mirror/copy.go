@@ -246,6 +246,7 @@ func (c *copying) lacking(
 
 func (c *copying) count(checked *release.Release, graph *release.Graph, lacking []oci.Descriptor) {
 	c.result.Signers = checked.Signers()
+	c.result.SignerNames = c.request.Demand.Names(c.result.Signers...)
 	c.result.Verified = len(c.result.Signers) > 0
 	c.result.Attachments = graph.Attachments()
 	c.result.Blobs = len(lacking)

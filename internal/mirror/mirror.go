@@ -42,6 +42,7 @@ type Mirrored struct {
 	Status      release.Status    `json:"status"`
 	Verified    bool              `json:"verified"` // a rule covers it, and its signature holds
 	Signers     []verify.Identity `json:"signers"`
+	SignerNames verify.Names      `json:"signer_names,omitempty"`
 	Attachments int               `json:"attachments"` // signatures, attestations and the like
 	Blobs       int               `json:"blobs"`       // those that had to be copied
 	Bytes       int64             `json:"bytes"`

@@ -27,12 +27,18 @@ func (w *Workspace) Add(
 	if err := w.addClients(clients, added); err != nil {
 		return nil, err
 	}
+	earlier := w.members
 	if w.members, err = Members(w.project, w.lock); err != nil {
 		return nil, err
 	}
 	for _, m := range w.members {
 		m.Refresh = added[m.Reference]
 		m.SignerNamed = m.Refresh && !rule.IsZero()
+		m.NeedsRange = m.Refresh && w.needsRange(earlier, m.Ref)
+		if m.SignerNamed {
+			// The rule for its prefix may have more signers than the user has just asked for.
+			m.Rule = rule
+		}
 	}
 	synced, err := w.sync(ctx, Allow{Downgrade: opts.AllowDowngrade})
 	if synced != nil {
@@ -56,11 +62,16 @@ func (w *Workspace) addEntries(
 		if err != nil {
 			return nil, nil, err
 		}
+		r = w.keepingRange(r)
 		entry := Entry{Reference: w.portable(r), Name: name, AllowUnsigned: rule.AllowUnsigned, Signers: rule.Signers}
+		stated := w.project.ruleFor(r)
+		if hasSigners(stated, rule.Signers) {
+			entry.Signers = nil
+		}
 		added[entry.Reference] = true
 		at, isListed := position[w.repositoryOf(r)]
 		if !isListed {
-			if rule.IsZero() {
+			if rule.IsZero() && stated.IsZero() {
 				entry.Signers = w.signersToCopy(r)
 			}
 			entries = append(entries, entry)
@@ -72,8 +83,8 @@ func (w *Workspace) addEntries(
 			entry.Name = cmp.Or(name, old.Name)
 			entry.AllowUnsigned = old.AllowUnsigned
 			entry.Signers = old.Signers
-		} else if !old.Rule.IsZero() && old.Rule.String() != rule.String() {
-			notes = append(notes, fmt.Sprintf("the trust for %s was %s, and is now %s", r.Name(), old.Rule, rule))
+		} else if now := ruleOf(entry, stated); !old.Rule.IsZero() && old.Rule.String() != now.String() {
+			notes = append(notes, fmt.Sprintf("the trust for %s was %s, and is now %s", r.Name(), old.Rule, now))
 		}
 		if err := w.project.Replace(at, entry); err != nil {
 			return nil, nil, err

@@ -12,7 +12,8 @@ import (
 // A Member is an entry of plugship.toml, with what the lock has for its repository.
 type Member struct {
 	Entry
-	Ref  ref.Reference
+	Ref ref.Reference
+	// Rule is the entry's own or, if it has none, the one that plugship.toml states for its prefix.
 	Rule verify.Rule
 	// Locked is nil if the lock has nothing.
 	Locked    *Locked
@@ -22,6 +23,8 @@ type Member struct {
 	Refresh bool
 	// SignerNamed is set if the user has just named it and its signer.
 	SignerNamed bool
+	// NeedsRange is set if it has just been added as a bare reference, and is to be recorded with a range.
+	NeedsRange bool
 }
 
 // Members checks a project's entries, and finds each one's place in the lock.
@@ -68,6 +71,9 @@ func newMember(p *Project, entry Entry) (*Member, error) {
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "%s: the entry for %s: %w", p.Place(entry.Reference), entry.Reference, err)
 	}
+	if rule.IsZero() {
+		rule = p.ruleFor(r)
+	}
 	return &Member{Entry: entry, Ref: r, Rule: rule}, nil
 }
 
@@ -107,6 +113,14 @@ func (m *Member) lockedRank() string { return ref.Rank(m.LockedRef.Tag, m.Locked
 
 func (m *Member) namesLockedSigner() bool {
 	return slices.ContainsFunc(m.Locked.Signers, m.Rule.Trusts)
+}
+
+// gainsSigner reports a signer that belongs in the lock, and is not there yet.
+func (m *Member) gainsSigner(signers []verify.Identity) bool {
+	return slices.ContainsFunc(signers, func(id verify.Identity) bool {
+		isForLock := m.Rule.IsZero() || m.Rule.Trusts(id)
+		return isForLock && !slices.Contains(m.Locked.Signers, id)
+	})
 }
 
 // Disagreements lists the ways in which plugship.toml and its lock differ.

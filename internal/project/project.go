@@ -29,6 +29,8 @@ type Project struct {
 	Version int      `toml:"version"`
 	Clients []string `toml:"clients"`
 	Plugins []Entry  `toml:"plugin"`
+	// Rules stand in for the signers of the entries that name none. They are loaded.
+	Rules []verify.Rule `toml:"rule"`
 
 	saved, document tomlfile.Document
 }
@@ -89,6 +91,9 @@ func (p *Project) adopt(document tomlfile.Document, err error) error {
 			return fault.New(fault.Invalid, "%s: plugin %d has no reference", p.Path(), i+1)
 		}
 	}
+	if next.Rules, err = settings.LoadEntryRules(p.Dir, document, next.Rules); err != nil {
+		return err
+	}
 	*p = next
 	return nil
 }
@@ -104,6 +109,11 @@ func (p *Project) Append(entries ...Entry) error {
 // Replace changes the plugin at an index.
 func (p *Project) Replace(index int, e Entry) error {
 	return p.adopt(tomlfile.Replace(p.document, "plugin", index, e))
+}
+
+// SetReference changes what the plugin at an index asks for.
+func (p *Project) SetReference(index int, reference string) error {
+	return p.adopt(tomlfile.SetIn(p.document, "plugin", index, "reference", reference))
 }
 
 // Remove takes out the plugin at an index.

@@ -34,6 +34,11 @@ type Outcome struct {
 type Allow struct {
 	SignerChange bool
 	Downgrade    bool
+	// LockOnly changes the project's two files, and nothing else.
+	LockOnly bool
+
+	// confirmed has the changes to what runs that the user has agreed to. It is nil if none needs that.
+	confirmed confirmations
 }
 
 // Changes are what a project is to become.
@@ -115,7 +120,10 @@ func lockFor(m *Member, got Outcome, allow Allow) (Locked, error) {
 	if m.Locked == nil {
 		return next, nil
 	}
-	if m.disagreement() == "" && m.Locked.Digest == next.Digest && isStillSigned(*m.Locked, next) {
+	isSameRelease := m.disagreement() == "" && m.Locked.Digest == next.Digest
+	// Locking a second signer lets the first be dropped later, with no further change to the lock.
+	takesNewSigner := allow.SignerChange && m.gainsSigner(next.Signers)
+	if isSameRelease && isStillSigned(*m.Locked, next) && !takesNewSigner {
 		return *m.Locked, checkPinned(m, got)
 	}
 	if err := checkDowngrade(m, got, allow); err != nil {

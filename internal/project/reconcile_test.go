@@ -252,7 +252,7 @@ func drawScene(t *rapid.T) scene {
 	ranges := rapid.SampledFrom([]string{"", "@^1"})
 	signers := rapid.SampledFrom([][]verify.Identity{nil, {alice}, {bob}, {alice, bob}})
 
-	s := scene{old: lockOf(), allow: Allow{rapid.Bool().Draw(t, "signer change"), rapid.Bool().Draw(t, "downgrade")}}
+	s := scene{old: lockOf(), allow: Allow{SignerChange: rapid.Bool().Draw(t, "signer change"), Downgrade: rapid.Bool().Draw(t, "downgrade")}}
 	for _, name := range []string{"a", "b", "c"} {
 		if rapid.Bool().Draw(t, "locked") {
 			s.old.Plugins = append(s.old.Plugins, lockedAt(name+ranges.Draw(t, "was"), versions.Draw(t, "at"), signers.Draw(t, "by")...))

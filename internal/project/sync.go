@@ -42,21 +42,6 @@ func (w *Workspace) Sync(ctx context.Context, locked bool) (*Synced, error) {
 	return synced, err
 }
 
-// Update moves the plugins that the queries mean, or all, within their ranges.
-func (w *Workspace) Update(ctx context.Context, queries []string, allow Allow) (*Synced, error) {
-	for _, m := range w.members {
-		m.Refresh = len(queries) == 0
-	}
-	for _, query := range queries {
-		m, err := w.find(query)
-		if err != nil {
-			return nil, err
-		}
-		m.Refresh = true
-	}
-	return w.sync(ctx, allow)
-}
-
 // A syncing is one pass from the project's files to its clients.
 type syncing struct {
 	*Workspace
@@ -86,6 +71,9 @@ func (w *Workspace) sync(ctx context.Context, allow Allow) (*Synced, error) {
 	changes, failed, err := s.fill(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if allow.LockOnly {
+		return s.saveLockOnly(changes, failed)
 	}
 	approval := w.approval
 	if failed == nil {
@@ -132,6 +120,9 @@ func (s *syncing) fill(ctx context.Context) (changes Changes, failed, err error)
 	if failed != nil && s.edited {
 		return changes, nil, failed
 	}
+	if err := s.recordRanges(changes.Lock); err != nil {
+		return changes, nil, err
+	}
 	for i, m := range s.members {
 		if !changes.Used[i] {
 			continue
@@ -139,6 +130,12 @@ func (s *syncing) fill(ctx context.Context) (changes Changes, failed, err error)
 		if err := s.use(ctx, writer, m, releases[i]); err != nil {
 			return changes, nil, err
 		}
+	}
+	if s.allow.LockOnly {
+		return changes, failed, nil
+	}
+	if err := s.checkConfirmed(ctx); err != nil {
+		return changes, nil, errors.Join(failed, err)
 	}
 	return changes, failed, s.remember(ctx, writer, s.pulls, s.withdrawals, changes.Lock)
 }
@@ -151,6 +148,8 @@ func (s *syncing) request(m *Member) (release.Request, error) {
 	request, err := s.job.RequestUnder(m.Ref, s.policyFor(m))
 	request.Name = m.Name
 	request.AllowDowngrade = s.allow.Downgrade
+	// A signature that was added since the last pull is found only by a new search.
+	request.Fresh = s.allow.SignerChange && !s.job.Session.Offline()
 	if m.Locked != nil {
 		request.Locked = m.Locked.Digest
 	}

@@ -17,13 +17,14 @@ import (
 
 // Verified is a plugin that passed every check of a pull.
 type Verified struct {
-	Name      string            `json:"name"`
-	Version   string            `json:"version"`
-	Reference string            `json:"reference"`
-	Digest    digest.Digest     `json:"digest"`
-	Signers   []verify.Identity `json:"signers"`
-	Decisions []verify.Decision `json:"decisions"` // for each rule, the signature that met it
-	Notes     []string          `json:"notes,omitempty"`
+	Name        string            `json:"name"`
+	Version     string            `json:"version"`
+	Reference   string            `json:"reference"`
+	Digest      digest.Digest     `json:"digest"`
+	Signers     []verify.Identity `json:"signers"`
+	SignerNames verify.Names      `json:"signer_names,omitempty"`
+	Decisions   []verify.Decision `json:"decisions"` // for each rule, the signature that met it
+	Notes       []string          `json:"notes,omitempty"`
 }
 
 // Verify makes every check of a pull, on what the source holds now, and keeps nothing.
@@ -35,13 +36,14 @@ func (j *Job) Verify(ctx context.Context, request Request) (Verified, error) {
 	defer done()
 	found := release.Located()
 	return Verified{
-		Name:      found.Name,
-		Version:   found.Version,
-		Reference: found.Reference,
-		Digest:    found.Digest,
-		Signers:   found.Signers,
-		Decisions: release.Decisions,
-		Notes:     found.Notes,
+		Name:        found.Name,
+		Version:     found.Version,
+		Reference:   found.Reference,
+		Digest:      found.Digest,
+		Signers:     found.Signers,
+		SignerNames: found.SignerNames,
+		Decisions:   release.Decisions,
+		Notes:       found.Notes,
 	}, nil
 }
 

@@ -32,6 +32,7 @@ type Located struct {
 	Signers    []verify.Identity `json:"signers"` // those that were verified
 	Source     Source            `json:"source"`
 
+	SignerNames  verify.Names   `json:"signer_names,omitempty"` // what the rules call them
 	Distribution string         `json:"distribution,omitempty"` // the Python package that carries it
 	Repaired     []cache.Damage `json:"repaired,omitempty"`     // what a pull put right
 	SetAside     []string       `json:"set_aside,omitempty"`    // where changed and added files were moved
@@ -71,6 +72,7 @@ func installedAs(repository string, record cache.Release, tree *cache.Installed)
 func (r *Release) Located() *Located {
 	found := installedAs(r.Request.Ref.Name(), r.record(), r.Tree)
 	found.Notes = r.Notes
+	found.SignerNames = r.Request.Demand.Names(found.Signers...)
 	if r.Request.history().WasDamaged {
 		found.Notes = append(found.Notes, "the cache's record of "+found.Repository+
 			" was damaged, so a step back is noticed only from the releases that were still in the cache")

@@ -37,6 +37,7 @@ func (j *Job) Recall(ctx context.Context, entry cache.Entry) (*Located, *artifac
 	}
 	found := InCache(entry.Repository, entry.Release, tree.Dir)
 	found.Signers = verdict.Signers()
+	found.SignerNames = demand.Names(found.Signers...)
 	found.Plugin = tree.Plugin()
 	if entry.InCheckout {
 		found.DataKey = j.dataKeyInCheckout(entry.Repository, found.Signers)

@@ -179,9 +179,13 @@ func Candidates(ctx context.Context, request Request) ([]string, error) {
 	if len(shown) == 0 {
 		shown = slices.DeleteFunc(tags, ref.IsAttachmentTag)
 	}
-	return nil, fault.New(fault.NotFound, "%s has no version that fits; name a tag\n  it has: %s",
+	problem := fault.New(fault.NotFound, "%s has no version that fits; name a tag\n  it has: %s",
 		request.Ref, cmp.Or(strings.Join(shown[:min(len(shown), 10)], ", "), "none"))
+	return nil, fault.New(ErrNoVersion, "%w", problem)
 }
+
+// ErrNoVersion marks a repository that exists, and has no tag which could answer a request.
+var ErrNoVersion = errors.New("has no version that fits")
 
 // versionsHeld reads what the manifests under some tags claim. That only orders the candidates, and Accept checks it.
 func versionsHeld(ctx context.Context, source remote.Source, tags []string) (map[string]string, error) {

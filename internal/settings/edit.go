@@ -26,52 +26,100 @@ type PolicyChange struct {
 func (s *Settings) AddRule(ctx context.Context, scope verify.Scope, rule verify.Rule) (*PolicyChange, error) {
 	change := new(PolicyChange)
 	var err error
-	change.Level, err = s.edit(ctx, scope, func(e editor) (tomlfile.Document, error) {
-		rule, at, err := e.find(rule)
-		if err != nil {
-			return nil, err
-		}
-		change.Rule = rule
-		if at < 0 {
-			return tomlfile.Append(e.document, "rule", rule)
-		}
-		old := e.level.Rules[at]
-		if old.WantsSignature() && rule.WantsSignature() {
-			change.Rule.Signers = slices.Concat(old.Signers, without(rule.Signers, old.Signers))
-		} else if old.String() != rule.String() {
-			change.Replaced = &old
-		}
-		return tomlfile.Replace(e.document, "rule", at, change.Rule)
-	})
+	change.Level, err = s.edit(ctx, scope, func(e editor) (tomlfile.Document, error) { return e.add(rule, change) })
 	return change, err
+}
+
+// add fills in the change, apart from its level.
+func (e editor) add(rule verify.Rule, change *PolicyChange) (tomlfile.Document, error) {
+	rule, at, err := e.find(rule)
+	if err != nil {
+		return nil, err
+	}
+	change.Rule = rule
+	if at < 0 {
+		return tomlfile.Append(e.document, "rule", e.asWritten(rule))
+	}
+	old := e.level.Rules[at]
+	if old.WantsSignature() && rule.WantsSignature() {
+		change.Rule.Signers = joined(old.Signers, rule.Signers)
+	} else if old.String() != rule.String() {
+		change.Replaced = &old
+	}
+	if _, err := change.Rule.Load(e.dir()); err != nil {
+		return nil, fault.New(fault.Usage, "the rule for %s: %w", rule.Prefix, err)
+	}
+	return tomlfile.Replace(e.document, "rule", at, e.asWritten(change.Rule))
+}
+
+// joined adds the signers that are new. One that is there already only takes its new name, if it has one.
+func joined(signers, added []verify.Signer) []verify.Signer {
+	signers = slices.Clone(signers)
+	for _, signer := range added {
+		at := slices.IndexFunc(signers, signer.Is)
+		switch {
+		case at < 0:
+			signers = append(signers, signer)
+		case signer.Name != "":
+			signers[at].Name = signer.Name
+		}
+	}
+	return signers
 }
 
 // RemoveRule takes rule's signers from the rule for its prefix or, if it names none, takes that whole rule out.
 // A rule that loses its last signer rejects, so that it never gives way to a looser one unnoticed.
 func (s *Settings) RemoveRule(ctx context.Context, scope verify.Scope, rule verify.Rule) (verify.Level, error) {
-	return s.edit(ctx, scope, func(e editor) (tomlfile.Document, error) {
-		rule, at, err := e.find(rule)
-		switch {
-		case err != nil:
-			return nil, err
-		case at < 0:
-			return nil, fault.New(fault.NotFound, "%s has no rule for %s; see: plugship trust list",
-				e.path, rule.Prefix)
-		case !rule.WantsSignature():
-			return tomlfile.Remove(e.document, "rule", at)
+	return s.edit(ctx, scope, func(e editor) (tomlfile.Document, error) { return e.remove(rule) })
+}
+
+// remove takes a signer that has only a name for the stored one of that name.
+func (e editor) remove(rule verify.Rule) (tomlfile.Document, error) {
+	place, at, err := e.find(verify.Rule{Prefix: rule.Prefix})
+	switch {
+	case err != nil:
+		return nil, err
+	case at < 0:
+		return nil, fault.New(fault.NotFound, "%s has no rule for %s; see: plugship trust list", e.path, place.Prefix)
+	case !rule.WantsSignature():
+		return tomlfile.Remove(e.document, "rule", at)
+	}
+	kept := e.level.Rules[at]
+	if rule.Signers, err = byName(kept, rule.Signers); err != nil {
+		return nil, err
+	}
+	if rule, _, err = e.find(rule); err != nil {
+		return nil, err
+	}
+	kept.Signers = without(kept.Signers, rule.Signers)
+	if len(kept.Signers) == len(e.level.Rules[at].Signers) {
+		return nil, fault.New(fault.NotFound, "the rule for %s does not name %s", rule.Prefix, rule)
+	}
+	kept.Reject = len(kept.Signers) == 0
+	return tomlfile.Replace(e.document, "rule", at, e.asWritten(kept))
+}
+
+// byName puts the stored rule's signer in place of each that is only a name.
+func byName(stored verify.Rule, signers []verify.Signer) ([]verify.Signer, error) {
+	signers = slices.Clone(signers)
+	for i, signer := range signers {
+		isOnlyName := signer.Name != "" && signer.Is(verify.Signer{})
+		if !isOnlyName {
+			continue
 		}
-		kept := e.level.Rules[at]
-		kept.Signers = without(kept.Signers, rule.Signers)
-		if len(kept.Signers) == len(e.level.Rules[at].Signers) {
-			return nil, fault.New(fault.NotFound, "the rule for %s does not name %s", rule.Prefix, rule)
+		at := slices.IndexFunc(stored.Signers, func(s verify.Signer) bool { return s.Name == signer.Name })
+		if at < 0 {
+			return nil, fault.New(fault.NotFound, "the rule for %s has no signer named %q; it is: %s",
+				stored.Prefix, signer.Name, stored)
 		}
-		kept.Reject = len(kept.Signers) == 0
-		return tomlfile.Replace(e.document, "rule", at, kept)
-	})
+		signers[i] = stored.Signers[at]
+	}
+	return signers, nil
 }
 
 func without(signers, others []verify.Signer) []verify.Signer {
-	return slices.DeleteFunc(slices.Clone(signers), func(s verify.Signer) bool { return slices.Contains(others, s) })
+	isOther := func(s verify.Signer) bool { return slices.ContainsFunc(others, s.Is) }
+	return slices.DeleteFunc(slices.Clone(signers), isOther)
 }
 
 // Deny stores denials that have been loaded.

@@ -70,6 +70,9 @@ func (s *Settings) configDir(scope verify.Scope) (string, error) {
 	if scope == verify.System {
 		return s.SystemConfig, nil
 	}
+	if scope == verify.Entries {
+		return "", fault.New(fault.Usage, "%s holds only rules, and no denial or trust root", ProjectFile)
+	}
 	if s.Config == "" {
 		return "", ErrNoHome
 	}

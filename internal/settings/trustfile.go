@@ -57,16 +57,9 @@ func (f trustFile) parse(data []byte) (verify.Level, error) {
 	if err := tomlfile.DecodeOwn(f.path, data, trustVersion, &document); err != nil {
 		return level, err
 	}
-	for _, written := range document.Rules {
-		rule, err := f.loadRule(written)
-		if err == nil && slices.ContainsFunc(level.Rules, func(r verify.Rule) bool { return r.Prefix == rule.Prefix }) {
-			err = errors.New("another rule has the same prefix; list both signers under one")
-		}
-		if err != nil {
-			place := tomlfile.Place(f.path, data, written.Prefix)
-			return level, fault.New(fault.Invalid, "%s: the rule for %q: %w", place, written.Prefix, err)
-		}
-		level.Rules = append(level.Rules, rule)
+	var err error
+	if level.Rules, err = f.loadRules(data, document.Rules); err != nil {
+		return level, err
 	}
 	for _, written := range document.Denials {
 		denial, err := written.Load()
@@ -77,6 +70,28 @@ func (f trustFile) parse(data []byte) (verify.Level, error) {
 		level.Denials = append(level.Denials, denial)
 	}
 	return level, nil
+}
+
+// loadRules takes the file's content only to give an error its line.
+func (f trustFile) loadRules(data []byte, all []verify.Rule) ([]verify.Rule, error) {
+	var rules []verify.Rule
+	for _, written := range all {
+		rule, err := f.loadRule(written)
+		isSame := func(r verify.Rule) bool { return r.Prefix == rule.Prefix }
+		if f.scope == verify.Entries {
+			// An entry has one rule, so two spellings of a prefix could not both count, as they do in a policy.
+			isSame = func(r verify.Rule) bool { return ref.Same(r.Prefix, rule.Prefix) }
+		}
+		if err == nil && slices.ContainsFunc(rules, isSame) {
+			err = errors.New("another rule has the same prefix; list both signers under one")
+		}
+		if err != nil {
+			place := tomlfile.Place(f.path, data, written.Prefix)
+			return nil, fault.New(fault.Invalid, "%s: the rule for %q: %w", place, written.Prefix, err)
+		}
+		rules = append(rules, rule)
+	}
+	return rules, nil
 }
 
 func (f trustFile) loadRule(rule verify.Rule) (verify.Rule, error) {
@@ -99,7 +114,8 @@ func (f trustFile) loadPrefix(prefix string) (string, error) {
 	}
 	place, err := parsePrefix(prefix)
 	// A project's file is committed, so a layout's path in it is from the project.
-	isProjectsLayout := f.scope == verify.Project && place.Layout != "" && strings.HasPrefix(prefix, "oci:")
+	isCommitted := f.scope == verify.Project || f.scope == verify.Entries
+	isProjectsLayout := isCommitted && place.Layout != "" && strings.HasPrefix(prefix, "oci:")
 	if err == nil && isProjectsLayout {
 		place, err = ref.ParseIn(f.dir(), strings.TrimSuffix(prefix, "/*"))
 	}

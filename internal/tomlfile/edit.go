@@ -61,6 +61,28 @@ func Replace[T any](d Document, table string, index int, value T) (Document, err
 	return d, nil
 }
 
+// SetIn changes the value of a key that the index-th [[table]] has, and leaves every other line as it is.
+func SetIn[T any](d Document, table string, index int, key string, value T) (Document, error) {
+	entry, err := d.entry(table, index)
+	if err != nil {
+		return d, err
+	}
+	line, err := toml.Marshal(map[string]T{key: value})
+	if err != nil {
+		return d, err
+	}
+	// The table's own keys lie between its header and that of its first sub-table.
+	for _, e := range entry[1:] {
+		if e.header {
+			break
+		}
+		if e.key == key {
+			return d.splice(e.start, e.end, bytes.TrimSpace(line)), nil
+		}
+	}
+	return d, fmt.Errorf("[[%s]] number %d has no %s", table, index+1, key)
+}
+
 // countSameKeys counts the expressions at the start of a and b whose keys agree.
 func countSameKeys(a, b []expression) int {
 	shorter := min(len(a), len(b))
