@@ -104,6 +104,15 @@ func TestOutdatedListsWhatItCouldNotCheck(t *testing.T) {
 	}
 }
 
+func TestOutdatedListsAnEntryThatIsNeitherLockedNorFound(t *testing.T) {
+	entry := "[[plugin]]\nreference = '" + testregistry.Start(t, true) + "/absent'\nallow_unsigned = true\n"
+	client := newClient(t, plugship.Options{Dir: testplugin.Dir(t, map[string]string{"plugship.toml": entry})})
+	outdated, err := client.Outdated(t.Context(), plugship.ProjectOptions{})
+	if err == nil || len(outdated) != 1 || outdated[0].Name != "absent" {
+		t.Errorf("got %+v, %v", outdated, err)
+	}
+}
+
 func TestOutdatedRefusesAStepBack(t *testing.T) {
 	p := newHookedProject(t)
 	must.Get(p.Update(t.Context(), nil, plugship.UpdateOptions{RunUnconfirmed: true}))
