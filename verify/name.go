@@ -3,6 +3,8 @@ package verify
 import (
 	"fmt"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/text"
 )
@@ -16,6 +18,11 @@ func (s Signer) Is(other Signer) bool {
 	return s == other
 }
 
+// HasName reports whether the signer has that name, however either spells its accents.
+func (s Signer) HasName(name string) bool {
+	return name != "" && norm.NFC.String(s.Name) == norm.NFC.String(name)
+}
+
 func withName(signer, name string) string {
 	if name == "" {
 		return signer
@@ -27,11 +34,12 @@ func withName(signer, name string) string {
 func checkNames(signers []Signer) error {
 	named := map[string]Signer{}
 	for _, signer := range signers {
-		first, isTaken := named[signer.Name]
-		if signer.Name != "" && isTaken && !first.Is(signer) {
-			return fmt.Errorf("two signers are named %q; give each a name of its own", signer.Name)
+		name := norm.NFC.String(signer.Name)
+		first, isTaken := named[name]
+		if name != "" && isTaken && !first.Is(signer) {
+			return fmt.Errorf("two signers are named %q; give each a name of its own", name)
 		}
-		named[signer.Name] = signer
+		named[name] = signer
 	}
 	return nil
 }

@@ -107,7 +107,7 @@ func byName(stored verify.Rule, signers []verify.Signer) ([]verify.Signer, error
 		if !isOnlyName {
 			continue
 		}
-		at := slices.IndexFunc(stored.Signers, func(s verify.Signer) bool { return s.Name == signer.Name })
+		at := slices.IndexFunc(stored.Signers, func(s verify.Signer) bool { return s.HasName(signer.Name) })
 		if at < 0 {
 			return nil, fault.New(fault.NotFound, "the rule for %s has no signer named %q; it is: %s",
 				stored.Prefix, signer.Name, stored)
