@@ -62,6 +62,8 @@ func (a *applying) reportEntry(step EntryStep) {
 		what = fmt.Sprintf("server %s of %s", step.Member, step.Plugin)
 	case step.Plugin == "":
 		what = "marketplace " + a.market
+	case projectMarket().MatchString(step.Member):
+		what = "marketplace " + step.Member
 	}
 	isStillThere := a.wanted.plugins[step.Plugin] != nil && slices.Contains(a.wanted.plugins[step.Plugin].Clients, client)
 	switch {

@@ -27,11 +27,22 @@ func tree(dir string) *artifact.Tree {
 	return t
 }
 
+// pluginOf describes a folder as a project would.
+func pluginOf(name, dir string, clients ...string) deploy.Plugin {
+	p := deploy.Plugin{Name: name, Clients: clients, Files: deploy.FilesOf(tree(dir)), View: must.Get(plan.Build(dir, plan.Options{})).Plugin}
+	p.Release.Digest = digest.FromString(dir)
+	return p
+}
+
+func siteIn(home string) deploy.Site {
+	return deploy.Site{Home: home, DataDir: filepath.Join(home, "data"), SystemRoot: filepath.Join(home, "system")}
+}
+
 func run(t *testing.T, home, client string, files map[string]string) (string, deploy.Report) {
 	files["plugin.json"] = testplugin.Manifest("tool", "")
 	dir := testplugin.Dir(t, files)
-	return dir, must.Get(deploy.Run(t.Context(), deploy.Job{Home: home, DataDir: filepath.Join(home, "data"), Launcher: "plugship", Clients: []string{client},
-		Plugins: []deploy.Plugin{{Name: "tool", Digest: digest.FromString(dir), Tree: tree(dir)}, {Name: "../escape", Tree: tree(dir)}}}))
+	plugins := []deploy.Plugin{pluginOf("tool", dir, client), pluginOf("../escape", dir, client)}
+	return dir, must.Get(deploy.Run(t.Context(), deploy.Job{Site: siteIn(home), Launcher: "plugship", Plugins: plugins}))
 }
 
 func TestACopyFollowsAnyChangeOfShape(t *testing.T) {
@@ -71,8 +82,9 @@ func TestClaudeIsNotGivenTextThatItWouldExpand(t *testing.T) {
 
 func ExampleRun() {
 	report, err := deploy.Run(context.Background(), deploy.Job{
-		Project: "/srv/app", DataDir: "/srv/data", Clients: []string{"skills"}, DryRun: true,
-		Plugins: []deploy.Plugin{{Name: "reviewer", Tree: tree("../../docs/examples/reviewer")}},
+		Site:    deploy.Site{Project: "/srv/app", DataDir: "/srv/data"},
+		Plugins: []deploy.Plugin{pluginOf("reviewer", "../../docs/examples/reviewer", "skills")},
+		DryRun:  true,
 	})
 	fmt.Println(report.Changes, err)
 	// Output: [copy reviewer to /srv/app/.agents/skills/triage] <nil>

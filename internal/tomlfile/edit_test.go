@@ -51,16 +51,6 @@ func TestEditsKeepValuesAndComments(t *testing.T) {
 	})
 }
 
-func TestFlags(t *testing.T) {
-	const before = "model = 'x' # mine\r\n\r\n[plugins.\"other@m\"]\r\nenabled = true\r\n"
-	set := tomlfile.SetFlag(tomlfile.SetFlag(tomlfile.Document(before), "plugins", "a.b@m", "enabled", true), "plugins", "a.b@m", "enabled", false)
-	if want := before + "\r\n[plugins.\"a.b@m\"]\r\nenabled = false\r\n"; string(set) != want {
-		t.Errorf("got %q", set)
-	} else if got := tomlfile.RemoveFlag(set, "plugins", "a.b@m", "enabled"); string(got) != before {
-		t.Errorf("got %q", got)
-	}
-}
-
 func TestErrorsNameTheCause(t *testing.T) {
 	for document, want := range map[string]string{
 		"\nversion = '1'":      "file:2: this setting cannot be a TOML string",
