@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/plugship/plugship/internal/must"
 	"github.com/plugship/plugship/internal/testplugin"
@@ -73,16 +72,6 @@ func keys(t testing.TB) (sign, trust string) {
 	private := testplugin.KeyFile(t)
 	signer := must.Get(must.Get(verify.OpenKey(t.Context(), private, nil)).Signer(t.Context()))
 	return "--key=" + private, "--key=" + filepath.Join(testplugin.Dir(t, map[string]string{"key.pub": signer.Key}), "key.pub")
-}
-
-// eventually waits for something that another process does. The limit only ends a test that would hang.
-func eventually(t testing.TB, done func() bool) {
-	t.Helper()
-	for start := time.Now(); !done(); time.Sleep(time.Millisecond) {
-		if time.Since(start) > time.Minute {
-			t.Fatal("it never happened")
-		}
-	}
 }
 
 func exists(path string) bool {

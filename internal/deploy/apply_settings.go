@@ -160,20 +160,25 @@ func takeTurn(ctx context.Context, file string) (unlock func(), _ error) {
 	if err != nil || filepath.Base(dir) != "plugins" {
 		return release, err
 	}
-	// Claude Code's lock is a folder, which outlives a process that is killed. So it too goes ahead after a while.
-	const patience, pause = 3 * time.Second, 10 * time.Millisecond
 	held := file + ".lock"
-	for os.Mkdir(held, 0o777) != nil {
-		info, err := os.Stat(held)
-		if err != nil || time.Since(info.ModTime()).Abs() > patience || ctx.Err() != nil {
-			break
-		}
-		time.Sleep(pause)
-	}
+	awaitClaudesLock(ctx, held)
 	return func() {
 		os.Remove(held)
 		release()
 	}, nil
+}
+
+// awaitClaudesLock makes the folder that is Claude Code's lock. That outlives a process
+// that is killed, so Claude Code too goes ahead after a while.
+func awaitClaudesLock(ctx context.Context, held string) {
+	const patience, pause = 3 * time.Second, 10 * time.Millisecond
+	for os.Mkdir(held, 0o777) != nil {
+		info, err := os.Stat(held)
+		if err != nil || time.Since(info.ModTime()).Abs() > patience || ctx.Err() != nil {
+			return
+		}
+		time.Sleep(pause)
+	}
 }
 
 const turnFile = ".plugship-turn"
