@@ -19,26 +19,30 @@ import (
 // BenchmarkDeployed times what people wait for each day, once their plugins are in place.
 func BenchmarkDeployed(b *testing.B) {
 	for _, count := range []int{40, 400} {
-		fleet, host := testplugin.Dir(b, nil), testregistry.Distribution(b, "")
-		add := []string{"add", "--key", keyDir + "/cosign.pub"}
-		for i := range count {
-			name := fmt.Sprint("plugin", i)
-			writeWithSkillsAndServer(b, filepath.Join(fleet, name))
-			add = append(add, host+"/"+name)
-		}
-		benchUser(b).do("push", "--all", fleet, host, "--key", keyDir+"/cosign.key")
+		b.Run(fmt.Sprint(count), func(b *testing.B) { benchDeployed(b, count) })
+	}
+}
 
-		for _, clients := range []string{"claude", "claude,codex,gemini"} {
-			b.Run(fmt.Sprint(count, "/", clients), func(b *testing.B) {
-				for b.Loop() {
-					u := benchUser(b)
-					check(b, testplugin.WriteFiles(u.dir, map[string]string{".claude/keep": "", ".codex/keep": ""}))
-					u.do(add...)
-					u.measure("deploy from the cache", "add", "--client", clients)
-					u.timeDeployed(b)
-				}
-			})
-		}
+func benchDeployed(b *testing.B, count int) {
+	fleet, host := testplugin.Dir(b, nil), testregistry.Distribution(b, "")
+	add := []string{"add", "--key", keyDir + "/cosign.pub"}
+	for i := range count {
+		name := fmt.Sprint("plugin", i)
+		writeWithSkillsAndServer(b, filepath.Join(fleet, name))
+		add = append(add, host+"/"+name)
+	}
+	benchUser(b).do("push", "--all", fleet, host, "--key", keyDir+"/cosign.key")
+
+	for _, clients := range []string{"claude", "claude,codex,gemini"} {
+		b.Run(clients, func(b *testing.B) {
+			for b.Loop() {
+				u := benchUser(b)
+				check(b, testplugin.WriteFiles(u.dir, map[string]string{".claude/keep": "", ".codex/keep": ""}))
+				u.do(add...)
+				u.measure("deploy from the cache", "add", "--client", clients)
+				u.timeDeployed(b)
+			}
+		})
 	}
 }
 
@@ -65,7 +69,7 @@ func (u *user) timeDeployed(b *testing.B) {
 	client := must.Get(plugship.New(plugship.Options{CacheDir: u.cache, SystemConfigDir: u.dir, Dir: u.dir}))
 	launcher := plugship.ProjectOptions{Launcher: filepath.Join(binDir, "plugship")}
 	times := timings{}
-	for range 21 {
+	for range 11 {
 		times.add("version", func() { u.do("--version") })
 		times.add("idle sync", func() {
 			if changes := u.do("sync"); changes != "" {

@@ -27,15 +27,39 @@ func (f folder) resolve(name string) (string, fs.FileInfo, error) {
 	if !fs.ValidPath(name) {
 		return "", nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
 	}
-	resolved, err := filepath.EvalSymlinks(filepath.Join(string(f), filepath.FromSlash(name)))
+	resolved := filepath.Join(string(f), filepath.FromSlash(name))
+	info, hasLinks, err := f.lstatEach(name)
+	if hasLinks {
+		resolved, err = filepath.EvalSymlinks(resolved)
+	}
 	if err != nil {
 		return "", nil, err
 	}
 	if !portable.Inside(string(f), resolved) {
 		return "", nil, &fs.PathError{Op: "open", Path: name, Err: errOutside}
 	}
-	info, err := os.Stat(resolved)
+	if hasLinks {
+		info, err = os.Stat(resolved)
+	}
 	return resolved, info, err
+}
+
+// lstatEach looks at each part of a name, and stops at one that may be a link.
+// The root is resolved already, and going through its parts each time too would take four times as long.
+func (f folder) lstatEach(name string) (info fs.FileInfo, hasLinks bool, err error) {
+	onDisk := string(f)
+	for part := range strings.SplitSeq(name, "/") {
+		onDisk = filepath.Join(onDisk, part)
+		if info, err = os.Lstat(onDisk); err != nil {
+			return nil, false, err
+		}
+		// On Windows a backslash would hide further parts.
+		isPlain := (info.IsDir() || info.Mode().IsRegular()) && !strings.Contains(part, `\`)
+		if !isPlain {
+			return nil, true, nil
+		}
+	}
+	return info, false, nil
 }
 
 func (f folder) Stat(name string) (fs.FileInfo, error) {

@@ -99,16 +99,22 @@ func (w *wanting) noteSkillIssues() {
 // outwardLink captures a path that climbs out of its folder, or one that starts at the plugin's root.
 var outwardLink = lazy.Regexp(`((?:\.\./)+[\w./@+-]*\w)|PLUGIN_ROOT\}?"?/([\w./@+-]*\w)`)
 
+func outwardLinks(document string) (matches [][]string) {
+	for line := range strings.Lines(document) {
+		// The plain search spares most lines the pattern.
+		if containsAny(line, "../", "PLUGIN_ROOT") {
+			matches = append(matches, outwardLink().FindAllStringSubmatch(line, -1)...)
+		}
+	}
+	return matches
+}
+
 // noteLostLinks finds the files of the plugin that a skill refers to, and that are not copied with its folder.
 func (w *wanting) noteLostLinks() {
 	var lost []string
 	for _, dir := range w.copiedSkills {
 		source, _ := text.ReadFS(w.plugin.View.FS(), path.Join(dir, "SKILL.md"))
-		// The plain search spares most skills the pattern.
-		if !containsAny(string(source), "../", "PLUGIN_ROOT") {
-			continue
-		}
-		for _, match := range outwardLink().FindAllStringSubmatch(string(source), -1) {
+		for _, match := range outwardLinks(string(source)) {
 			target, isRelative := path.Clean(match[2]), match[1] != ""
 			if isRelative {
 				target = path.Join(dir, match[1])

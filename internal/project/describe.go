@@ -24,8 +24,8 @@ type SyncedPlugin struct {
 }
 
 // describe says what is new about a plugin to this checkout or, if only the lock is to change, to the lock.
-func (s *syncing) describe(ctx context.Context, writer *cache.Writer, m *Member, r *release.Release) *SyncedPlugin {
-	synced := &SyncedPlugin{Located: r.Located(), Status: release.Updated}
+func (s *syncing) describe(ctx context.Context, writer *cache.Writer, m *Member, r opened) *SyncedPlugin {
+	synced := &SyncedPlugin{Located: r.located, Status: release.Updated}
 	synced.Source = release.FromProject
 	isApproved := func(pulled cache.Release) bool { return slices.Contains(s.approval.Digests, pulled.Digest) }
 	lastSynced := slices.IndexFunc(r.Request.History.Releases, isApproved)

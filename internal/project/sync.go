@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/plugship/plugship/cache"
 	"github.com/plugship/plugship/internal/deploy"
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/parallel"
 	"github.com/plugship/plugship/internal/release"
 	"github.com/plugship/plugship/internal/settings"
 	"github.com/plugship/plugship/ref"
@@ -94,7 +96,7 @@ func (w *Workspace) sync(ctx context.Context, allow Allow) (*Synced, error) {
 }
 
 // fill brings the releases into the cache, and names them there. It lets go of the cache before
-// any client is run, so that a slow client holds up no pruning, and with that nobody else's pull.
+// the clients' turn, so that a wait there holds up no pruning, and with that nobody else's pull.
 func (s *syncing) fill(ctx context.Context) (changes Changes, failed, err error) {
 	requests := make([]release.Request, len(s.members))
 	for i, m := range s.members {
@@ -107,14 +109,16 @@ func (s *syncing) fill(ctx context.Context) (changes Changes, failed, err error)
 		return changes, nil, err
 	}
 	defer writer.Close()
-	releases, errs := s.job.ObtainAll(ctx, writer, requests)
+	releases, errs := parallel.Map(ctx, parallel.Plugins, requests, func(request release.Request) (opened, error) {
+		return s.obtain(ctx, writer, request)
+	})
 	if err := ctx.Err(); err != nil {
 		return changes, nil, err
 	}
 
 	outcomes := make([]Outcome, len(s.members))
 	for i, m := range s.members {
-		outcomes[i] = s.outcome(m, releases[i], errs[i])
+		outcomes[i] = s.outcome(m, releases[i].Release, errs[i])
 	}
 	changes, failed = Reconcile(s.members, s.lock, outcomes, s.allow)
 	if failed != nil && s.edited {
@@ -138,6 +142,31 @@ func (s *syncing) fill(ctx context.Context) (changes Changes, failed, err error)
 		return changes, nil, errors.Join(failed, err)
 	}
 	return changes, failed, s.remember(ctx, writer, s.pulls, s.withdrawals, changes.Lock)
+}
+
+// opened is a release with the one view of its files, which keeps what was read through it.
+type opened struct {
+	*release.Release
+	located *release.Located
+}
+
+// obtain also reads the plugin, so that this is done while the others still download.
+func (s *syncing) obtain(ctx context.Context, writer *cache.Writer, request release.Request) (opened, error) {
+	r, err := s.job.Obtain(ctx, writer, request)
+	if err != nil {
+		return opened{}, err
+	}
+	got := opened{Release: r, located: r.Located()}
+	// Each error comes again to whoever needs that answer.
+	if isNew := !slices.Contains(s.approval.Digests, r.Top.Digest); isNew {
+		_, _ = got.located.Plugin.Activities()
+	}
+	if hasClients := len(s.project.allClients())+len(s.personal.Clients) > 0; hasClients {
+		_, _ = got.located.Plugin.Components()
+		_, _ = got.located.Plugin.Skills()
+		_, _ = got.located.Plugin.MCP()
+	}
+	return got, nil
 }
 
 // request asks for the locked digest under the locked signers, or else for whatever the entry means now.
@@ -221,17 +250,17 @@ func (w *Workspace) cached(m *Member) (cache.Entry, bool) {
 }
 
 // use takes a release into the result, the clients and the cache's names.
-func (s *syncing) use(ctx context.Context, writer *cache.Writer, m *Member, r *release.Release) error {
+func (s *syncing) use(ctx context.Context, writer *cache.Writer, m *Member, r opened) error {
 	synced := s.describe(ctx, writer, m, r)
 	var err error
-	if synced.DataKey, err = s.dataKey(m, r); err != nil {
+	if synced.DataKey, err = s.dataKey(m, r.Release); err != nil {
 		return err
 	}
 	dataDir, err := s.job.Settings.DataDir(synced.DataKey)
 	if err != nil {
 		return err
 	}
-	withdrawals, err := s.job.Withdrawals(r)
+	withdrawals, err := s.job.Withdrawals(r.Release)
 	if err != nil {
 		return err
 	}

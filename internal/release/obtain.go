@@ -81,13 +81,6 @@ func (j *Job) Check(ctx context.Context, request Request) (*Release, error) {
 	})
 }
 
-// ObtainAll is [Job.Obtain] for several requests at once. One failure does not stop the rest.
-func (j *Job) ObtainAll(ctx context.Context, w *cache.Writer, requests []Request) ([]*Release, []error) {
-	return parallel.Map(ctx, parallel.Plugins, requests, func(request Request) (*Release, error) {
-		return j.Obtain(ctx, w, request)
-	})
-}
-
 // Pull obtains releases into the cache and names them there. It gives those that
 // succeeded, beside the errors of the rest.
 func (j *Job) Pull(ctx context.Context, requests []Request) ([]*Located, error) {
@@ -96,7 +89,9 @@ func (j *Job) Pull(ctx context.Context, requests []Request) ([]*Located, error) 
 		return nil, err
 	}
 	defer w.Close()
-	releases, errs := j.ObtainAll(ctx, w, requests)
+	releases, errs := parallel.Map(ctx, parallel.Plugins, requests, func(request Request) (*Release, error) {
+		return j.Obtain(ctx, w, request)
+	})
 	pulled, err := j.remember(ctx, w, parallel.Succeeded(releases, errs))
 	return pulled, errors.Join(append(errs, err)...)
 }
