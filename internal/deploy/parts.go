@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"encoding/json"
 	"path"
 	"slices"
 	"strings"
@@ -59,6 +60,9 @@ type loading struct {
 	copiedSkills []string
 	because      string // why it loads no more, if a reason is worth giving
 	isUnserved   bool   // whether it gets nothing, which has been said
+
+	// fallbackServers names the servers that it is given only if it finds none by itself.
+	fallbackServers []string
 }
 
 func (l *loading) loadsSkill(dir string) {
@@ -67,6 +71,15 @@ func (l *loading) loadsSkill(dir string) {
 
 func (l *loading) loadsServer(name string) {
 	l.given = append(l.given, part{kind: string(plugin.KindServer), name: name})
+}
+
+// loadsOwnServer is for a server that the plugin has written for this client, even if its other form is withheld.
+func (l *loading) loadsOwnServer(name string) {
+	l.withheld = slices.DeleteFunc(l.withheld, func(withheld part) bool { return withheld.name == name })
+	if len(l.withheld) == 0 {
+		l.because = ""
+	}
+	l.loadsServer(name)
 }
 
 func (l *loading) withhold(server plugin.Server, because string) {
@@ -79,9 +92,16 @@ func (l *loading) unloaded(p Plugin, all []part) (names []string) {
 	if l.isUnserved {
 		return nil
 	}
+	found := l.sight.finds(p)
 	loads := map[part]bool{}
-	for _, loaded := range slices.Concat(l.sight.finds(p), l.given) {
+	for _, loaded := range slices.Concat(found, l.given) {
 		loads[loaded.identity()] = true
+	}
+	findsServer := slices.ContainsFunc(found, func(one part) bool { return one.kind == string(plugin.KindServer) })
+	if !findsServer {
+		for _, name := range l.fallbackServers {
+			loads[part{kind: string(plugin.KindServer), name: name}] = true
+		}
 	}
 	for _, withheld := range l.withheld {
 		loads[withheld.identity()] = false
@@ -102,6 +122,10 @@ type sight struct {
 	native   []string // those that it reads in any other
 	kinds    string   // of the parts that it takes, separated by spaces
 	isFlat   bool     // whether it looks only one level deep for skills
+	// replaces gives, for a member of the manifest, the usual place that it no longer reads once that member is set.
+	replaces map[string]string
+	// soleServers is a file that, if the plugin has it, is the only one from which it takes servers.
+	soleServers string
 }
 
 // clientPlaces are the files and folders that only some clients read.
@@ -115,6 +139,7 @@ var (
 		manifests: []string{claudeManifest},
 		native:    []string{".lsp.json", ".mcp.json", "hooks/hooks.json"},
 		kinds:     "skill command agent hook mcp-server lsp-server monitor module workflow output-style theme",
+		replaces:  map[string]string{"commands": "commands", "agents": "agents"},
 		isFlat:    true,
 	}
 	codexSight = &sight{
@@ -122,6 +147,7 @@ var (
 		portable:  []string{"mcp.json", ".app.json"},
 		native:    []string{".app.json", ".mcp.json", "hooks/hooks.json"},
 		kinds:     "skill hook mcp-server app",
+		replaces:  map[string]string{"skills": "skills", "mcpServers": ".mcp.json"},
 	}
 	copilotSight = &sight{
 		manifests: []string{".plugin/plugin.json", "plugin.json", ".github/plugin/plugin.json", claudeManifest},
@@ -130,7 +156,9 @@ var (
 			".github/lsp.json", ".github/mcp.json", ".lsp.json", ".mcp.json", "hooks.json", "hooks/hooks.json",
 			"lsp.json",
 		},
-		kinds: "skill command agent rule hook mcp-server lsp-server module",
+		kinds:       "skill command agent rule hook mcp-server lsp-server module",
+		replaces:    map[string]string{"skills": "skills", "commands": "commands"},
+		soleServers: ".mcp.json",
 	}
 	cursorSight = &sight{
 		manifests: []string{cursorManifest},
@@ -164,19 +192,75 @@ func (s *sight) finds(p Plugin) []part {
 			manifest = s.manifests[at]
 		}
 	}
+	isReplaced := func(string) bool { return false }
+	if !isPortable {
+		isReplaced = s.replacedBy(p.View, manifest)
+	}
 	var files []string
 	for _, f := range p.Files {
-		isUnder := func(place string) bool { return f.Target == place || strings.HasPrefix(f.Target, place+"/") }
-		isOthers := slices.ContainsFunc(clientPlaces, isUnder) && !slices.ContainsFunc(places, isUnder)
-		if !isOthers && (f.Target == manifest || !plugin.IsManifest(f.Target)) {
+		isOthers := isUnderAny(f.Target, clientPlaces) && !isUnderAny(f.Target, places)
+		isOthersManifest := f.Target != manifest && plugin.IsManifest(f.Target)
+		if !isOthers && !isOthersManifest && !isReplaced(f.Target) {
 			files = append(files, f.Target)
 		}
 	}
-	return slices.DeleteFunc(partsOf(p.View.Only(files)), func(found part) bool {
+	parts := partsAmong(p.View, files, places)
+	if !isPortable && slices.Contains(files, s.soleServers) {
+		parts = slices.DeleteFunc(parts, func(found part) bool {
+			return found.kind == string(plugin.KindServer) && found.file != s.soleServers
+		})
+	}
+	return slices.DeleteFunc(parts, func(found part) bool {
 		isGrouped := found.kind == string(plugin.KindSkill) && strings.Contains(found.name, "/")
 		// In an Agent Plugin, a client takes all but skills and servers from a folder or a manifest entry of its own.
 		isMisplaced := isPortable && isInNativeFolder(found.file)
 		return !slices.Contains(strings.Fields(s.kinds), found.kind) || (s.isFlat && isGrouped) || isMisplaced
+	})
+}
+
+// partsAmong gives the parts of a plugin that has only those files. With neither a manifest nor a skill they are
+// no plugin to plugship, but a client still loads what lies in its usual places.
+func partsAmong(p *plugin.Plugin, files, places []string) []part {
+	view := p.Only(files)
+	if _, err := view.Manifest(); err == nil {
+		return partsOf(view)
+	}
+	return slices.DeleteFunc(partsOf(p), func(found part) bool {
+		return !isUnderAny(found.file, places) && !isInNativeFolder(found.file)
+	})
+}
+
+// replacedBy gives a test for a file in a usual place that the client skips, because the manifest names other places.
+func (s *sight) replacedBy(p *plugin.Plugin, manifest string) func(file string) bool {
+	var usual, named []string
+	members := manifestMembers(p, manifest)
+	for member, place := range s.replaces {
+		if members[member] != nil {
+			usual = append(usual, place)
+			named = append(named, pathsIn(members[member])...)
+		}
+	}
+	return func(file string) bool { return isUnderAny(file, usual) && !isUnderAny(file, named) }
+}
+
+// pathsIn reads a member of a manifest that is one path or a list of them. Any other value has none.
+func pathsIn(member json.RawMessage) (paths []string) {
+	value := decode(member)
+	items, isList := value.([]any)
+	if !isList {
+		items = []any{value}
+	}
+	for _, item := range items {
+		if name, isPath := item.(string); isPath {
+			paths = append(paths, path.Clean(name))
+		}
+	}
+	return paths
+}
+
+func isUnderAny(file string, places []string) bool {
+	return slices.ContainsFunc(places, func(place string) bool {
+		return place == "." || file == place || strings.HasPrefix(file, place+"/")
 	})
 }
 

@@ -36,25 +36,50 @@ func (r extension) want(w *wanting) {
 	}
 	// Gemini CLI refuses a name with a dot or an underscore.
 	name := strings.NewReplacer(".", "-", "_", "-").Replace(w.plugin.Name)
+	own := r.readOwn(w.plugin.View)
+	servers := w.restateServers(geminiServers)
+	for server, entry := range own.Servers {
+		// This entry is written for the client, so it stays wherever there is no restated one to replace it.
+		if servers[server] == nil {
+			servers[server] = entry
+			w.loadsOwnServer(server)
+		}
+	}
 	files[r.manifest] = w.restateManifest(r.manifest, map[string]json.RawMessage{
 		"name":       encode(name),
-		"version":    encode(cmp.Or(w.plugin.Release.Version, "0.0.0")),
-		"mcpServers": encode(w.restateServers(geminiServers)),
+		"version":    encode(cmp.Or(w.plugin.Release.Version, own.Version, "0.0.0")),
+		"mcpServers": encode(servers),
 	})
 	w.copy(filepath.Join(w.client.home(w.site), "extensions"), name, files)
 	w.set(r.tables(w.site, w.client)[0], name, Watched, nil)
 }
 
+// An extensionManifest is what a plugin itself tells Gemini CLI or Qwen Code.
+type extensionManifest struct {
+	Version string                     `json:"version"`
+	Servers map[string]json.RawMessage `json:"mcpServers"`
+}
+
+func (r extension) readOwn(p *plugin.Plugin) (own extensionManifest) {
+	// A manifest that is absent or does not parse has nothing to keep.
+	data, _ := text.ReadFS(p.FS(), r.manifest)
+	_ = json.Unmarshal(data, &own)
+	return own
+}
+
 // restateManifest gives one of the plugin's manifests with some members replaced. The plugin need not have it.
 func (w *wanting) restateManifest(file string, replaced map[string]json.RawMessage) File {
-	var original map[string]json.RawMessage
-	data, _ := text.ReadFS(w.plugin.View.FS(), file)
-	// A manifest that does not parse has nothing to keep.
-	_ = json.Unmarshal(data, &original)
 	members := map[string]json.RawMessage{}
-	maps.Copy(members, original)
+	maps.Copy(members, manifestMembers(w.plugin.View, file))
 	maps.Copy(members, replaced)
 	return generatedFile(indented(members))
+}
+
+// manifestMembers gives none for a manifest that is absent or does not parse.
+func manifestMembers(p *plugin.Plugin, file string) (members map[string]json.RawMessage) {
+	data, _ := text.ReadFS(p.FS(), file)
+	_ = json.Unmarshal(data, &members)
+	return members
 }
 
 func indented[T any](value T) []byte {

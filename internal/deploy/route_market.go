@@ -3,6 +3,7 @@ package deploy
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -153,8 +154,12 @@ func (r copilot) tables(s *site, c client) []Table {
 }
 
 func (r copilot) want(w *wanting) {
-	if w.enableIn(r.settings(w.site, w.client)) {
-		w.joinMarket()
-		w.sight = copilotSight
+	if !w.enableIn(r.settings(w.site, w.client)) {
+		return
 	}
+	w.joinMarket()
+	w.sight = copilotSight
+	// Copilot takes the servers of the marketplace's entry, if it finds none in the plugin itself.
+	at := slices.IndexFunc(w.market, func(e marketEntry) bool { return e.Name == w.plugin.Name })
+	w.fallbackServers = slices.Collect(maps.Keys(w.market[at].Servers))
 }
