@@ -46,6 +46,7 @@ func TestOutside(t *testing.T) {
 		ts.Setenv(args[0], startSecure(t, ts.MkAbs("."), args[1]))
 	}
 	params.Cmds["guide"] = guide
+	params.Cmds["samples"] = samples
 	testscript.Run(t, params)
 }
 
@@ -108,6 +109,11 @@ func confinedClients(t *testing.T) string {
 		wrappers[client] = fmt.Sprintf(confine, path, find(client)) + run
 	}
 	return testplugin.Dir(t, wrappers)
+}
+
+// samples copies the plugins and shell scripts that the tests of the clients share into the current folder.
+func samples(ts *testscript.TestScript, _ bool, _ []string) {
+	ts.Check(os.CopyFS(ts.MkAbs("."), os.DirFS("testdata/outside/samples")))
 }
 
 // guide is "guide PAGE HEADING OUT [OLD NEW]...": it writes the shell blocks under a heading of the manual to a file.
