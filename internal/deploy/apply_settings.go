@@ -114,14 +114,17 @@ func edit(file string, steps []EntryStep) (isGone bool, _ error) {
 	}
 	// Claude Code's list of plugins is not valid with only its version, and OpenCode adds its schema to any file.
 	members := doc.Table("")
-	isScaffolding := members["$schema"] != nil || filepath.Base(file) == "installed_plugins.json"
+	isScaffolding := members["$schema"] != nil || members["$version"] != nil ||
+		filepath.Base(file) == "installed_plugins.json"
 	isRemoval := steps[0].Value == nil
 	if isRemoval && len(members) == 1 && isScaffolding && members["plugins"] == nil {
-		if err := doc.Apply([]clientfile.Change{{Name: "$schema"}, {Name: "version"}}); err != nil {
+		if err := doc.Apply([]clientfile.Change{{Name: "$schema"}, {Name: "$version"}, {Name: "version"}}); err != nil {
 			return false, err
 		}
 	}
-	if doc.IsEmpty() && !isLink(file) {
+	// Qwen Code would restore its list of what is off from a copy of its own, if the file were gone.
+	mustStay := isLink(file) || filepath.Base(file) == "extension-enablement.json"
+	if doc.IsEmpty() && !mustStay {
 		return true, removeIfThere(file)
 	}
 	return false, doc.Save()
