@@ -6,11 +6,13 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"time"
 
 	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/clientfile"
+	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/lock"
 )
 
@@ -158,8 +160,7 @@ func takeTurn(ctx context.Context, file string) (unlock func(), _ error) {
 	if err := atomicfile.MkdirAll(dir); err != nil {
 		return nil, err
 	}
-	turn := lock.TransientFile(filepath.Join(dir, turnFile), "another plugship, which is changing "+file)
-	release, err := turn.Take(ctx)
+	release, err := turnAt(file).Take(ctx)
 	if err != nil || filepath.Base(dir) != "plugins" {
 		return release, err
 	}
@@ -169,6 +170,35 @@ func takeTurn(ctx context.Context, file string) (unlock func(), _ error) {
 		os.Remove(held)
 		release()
 	}, nil
+}
+
+// turnAt is one turn for all the settings files of a folder.
+func turnAt(file string) lock.Lock {
+	return lock.TransientFile(filepath.Join(filepath.Dir(file), turnFile), "another plugship, which is changing "+file)
+}
+
+// stagedSettings matches what [atomicfile.Options.Guest] stages, and nothing that is staged outside a turn.
+var stagedSettings = lazy.Regexp(`^` + regexp.QuoteMeta(atomicfile.Prefix) + `[0-9a-f]{8}-`)
+
+// clearAbandonedEdit tidies the folder of a settings file after a run that was killed within its turn there.
+// The turn's file outlives such a run. If the turn can be taken, then whatever is staged has no writer.
+func clearAbandonedEdit(file string) {
+	dir := filepath.Dir(file)
+	if info, err := os.Lstat(filepath.Join(dir, turnFile)); err != nil || !info.Mode().IsRegular() {
+		return
+	}
+	unlock, err := turnAt(file).Try()
+	if err != nil {
+		return
+	}
+	defer unlock()
+	DiscardStaged(file)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if stagedSettings().MatchString(entry.Name()) {
+			os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
 }
 
 // awaitClaudesLock makes the folder that is Claude Code's lock. That outlives a process

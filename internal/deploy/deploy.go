@@ -95,6 +95,9 @@ func Run(ctx context.Context, job Job) (Report, error) {
 	if job.DataDir == "" {
 		return Report{}, nil
 	}
+	if !job.DryRun {
+		clearAbandonedTurns(job.DataDir)
+	}
 	cleared, clearErr := clearDeadCheckouts(ctx, job)
 	report, err := run(ctx, job)
 	report.Changes = append(cleared, report.Changes...)
@@ -140,6 +143,7 @@ func withRecord(ctx context.Context, job Job, do func(*site, Job, *record) (Repo
 			return Report{}, err
 		}
 		defer unlock()
+		s.clearDebris()
 	}
 	before, err := s.loadRecord()
 	if err != nil {

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/internal/settings"
 )
@@ -98,7 +97,7 @@ func (b excludeBlock) set(ctx context.Context, patterns []string) error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.WriteFile(b.File, []byte(content), atomicfile.Options{})
+	return WriteInTurn(b.File, []byte(content))
 }
 
 func (b excludeBlock) rewritten(patterns []string) (content string, isChanged bool, _ error) {

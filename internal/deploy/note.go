@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/jsonfile"
 	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/internal/settings"
@@ -50,7 +49,7 @@ func (s *site) saveNote(r *record) error {
 		return err
 	}
 	s.savedNote = content
-	return jsonfile.Write(s.noteFile(), content, atomicfile.Options{})
+	return writeJSONInTurn(s.noteFile(), content)
 }
 
 // inProject gives the path from the project of something that belongs to the checkout.

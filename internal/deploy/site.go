@@ -84,8 +84,10 @@ func (s *site) pluginID(name string) string { return name + "@" + s.market }
 
 // turn is held by whoever changes the site. The project's own lock would not do for one that is gone.
 func (s *site) turn() lock.Lock {
-	return lock.TransientFile(s.marketDir()+".turn", "another plugship, which is deploying to "+s.market)
+	return lock.TransientFile(s.marketDir()+turnSuffix, "another plugship, which is deploying to "+s.market)
 }
+
+const turnSuffix = ".turn"
 
 // hasWork is false for a site that has never had a client, and is to have none.
 func (s *site) hasWork(job Job) bool {

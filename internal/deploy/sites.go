@@ -62,6 +62,39 @@ func clearDeadCheckouts(ctx context.Context, job Job) (changes []string, _ error
 	return changes, errors.Join(errs...)
 }
 
+// clearAbandonedTurns removes what runs that were killed have left beside the records, whichever site they were for.
+// A turn that can be taken has no holder, so nobody is writing that site's record.
+func clearAbandonedTurns(dataDir string) {
+	entries, _ := os.ReadDir(marketsIn(dataDir))
+	for _, entry := range entries {
+		market, isTurn := strings.CutSuffix(entry.Name(), turnSuffix)
+		if !isTurn {
+			continue
+		}
+		s := &site{Site: Site{DataDir: dataDir}, market: market}
+		if unlock, err := s.turn().Try(); err == nil {
+			DiscardStaged(s.recordFile())
+			unlock()
+		}
+	}
+}
+
+// clearDebris removes what a killed run has left outside the copies. The caller has the site's turn.
+func (s *site) clearDebris() {
+	DiscardStaged(s.recordFile())
+	if s.Project != "" && s.containOnce(s.noteFile()) == nil {
+		DiscardStaged(s.noteFile())
+	}
+	if s.checkout.Top != "" {
+		clearAbandonedEdit(s.checkout.ExcludeFile())
+	}
+	for _, t := range s.tables() {
+		if s.containOnce(t.File) == nil {
+			clearAbandonedEdit(t.File)
+		}
+	}
+}
+
 // Clear takes all that a checkout which is gone has left out of the clients.
 func Clear(ctx context.Context, dead Site, dryRun bool) (Report, error) {
 	report, err := run(ctx, Job{Site: dead, DryRun: dryRun})

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/deploy"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/settings"
@@ -66,7 +65,7 @@ func (p *Personal) save() error {
 		return nil
 	}
 	p.saved = p.document
-	return atomicfile.WriteFile(p.path, p.document, atomicfile.Options{})
+	return deploy.WriteInTurn(p.path, p.document)
 }
 
 func normaliseClients(names []string) {

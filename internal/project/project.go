@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/plugship/plugship/internal/atomicfile"
+	"github.com/plugship/plugship/internal/deploy"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/settings"
 	"github.com/plugship/plugship/internal/text"
@@ -137,5 +138,5 @@ func (p *Project) Save() error {
 	}
 	p.saved = p.document
 	atomicfile.Sweep(p.Dir)
-	return atomicfile.WriteFile(p.Path(), p.document, atomicfile.Options{})
+	return deploy.WriteInTurn(p.Path(), p.document)
 }

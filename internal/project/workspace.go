@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"reflect"
 
+	"github.com/plugship/plugship/internal/deploy"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/internal/release"
@@ -120,9 +121,12 @@ func (w *Workspace) read(dir string, create bool) (err error) {
 	return err
 }
 
+// projectFiles are those that a verb may write.
+var projectFiles = []string{settings.ProjectFile, settings.LockFile, settings.PersonalFile}
+
 // Contain refuses a checkout whose project file or lock leads out of it.
 func Contain(dir string) error {
-	for _, name := range []string{settings.ProjectFile, settings.LockFile, settings.PersonalFile} {
+	for _, name := range projectFiles {
 		if err := settings.Contain(dir, name); err != nil {
 			return err
 		}
@@ -160,6 +164,9 @@ func (w *Workspace) find(query string) (*Member, error) {
 func (w *Workspace) save(lock *Lock, approval settings.Approval) error {
 	if w.opts.DryRun {
 		return nil
+	}
+	for _, name := range projectFiles {
+		deploy.DiscardStaged(filepath.Join(w.project.Dir, name))
 	}
 	if w.edited {
 		if err := w.project.Save(); err != nil {
