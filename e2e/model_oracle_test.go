@@ -350,14 +350,17 @@ func (m *model) checkClients() {
 func (m *model) checkSwitches() {
 	m.t.Helper()
 	m.switches = slices.DeleteFunc(m.switches, func(off offSwitch) bool {
-		if _, isWanted := m.wanted(off.site)[off.plugin]; isWanted {
-			if !m.isStillOff(off) {
-				m.t.Fatalf("%s is no longer off in %s", off.member, off.file)
-			}
-			return false
+		_, isWanted := m.wanted(off.site)[off.plugin]
+		_, isLocked := m.locked(off.site)[off.plugin]
+		// A server that is denied has to go, and its switch is a part of it.
+		mustStay := isWanted || (isLocked && off.kind != "servers")
+		if mustStay && !m.isStillOff(off) {
+			m.t.Fatalf("%s is no longer off in %s", off.member, off.file)
 		}
-		m.lapsed = append(m.lapsed, offSwitch{table: off.table, member: off.member})
-		return true
+		if !mustStay {
+			m.lapsed = append(m.lapsed, offSwitch{table: off.table, member: off.member})
+		}
+		return !mustStay
 	})
 }
 

@@ -64,7 +64,7 @@ func (m *model) deny(s *site) {
 	// A site that is not settled may have had that release, whatever its lock says now.
 	for _, other := range m.sites {
 		if !other.isSettled {
-			m.forgetUndoneSwitches(other, r.name)
+			m.forgetWithdrawnServers(other, r.name)
 		}
 	}
 }
@@ -369,8 +369,8 @@ func (m *model) forgetDestroyed() {
 	m.switches = slices.DeleteFunc(m.switches, func(off offSwitch) bool { return !m.isStillOff(off) })
 }
 
-func (m *model) forgetUndoneSwitches(s *site, plugin string) {
+func (m *model) forgetWithdrawnServers(s *site, plugin string) {
 	m.switches = slices.DeleteFunc(m.switches, func(off offSwitch) bool {
-		return off.site == s && off.plugin == plugin && !m.isStillOff(off)
+		return off.site == s && off.plugin == plugin && off.kind == "servers" && !m.isStillOff(off)
 	})
 }

@@ -228,6 +228,8 @@ func (m *model) git(s *site, args ...string) string {
 func (m *model) sync(s *site) {
 	m.t.Helper()
 	if !exists(filepath.Join(m.projectDir(s), "plugship.toml")) {
+		// With no list, there is nothing that the clients could lack.
+		s.isSettled = true
 		return
 	}
 	syncCodes, statusCodes := []int{0}, []int{0}

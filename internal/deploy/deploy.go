@@ -76,7 +76,10 @@ type Job struct {
 	Launcher string   // the plugship program, which clients run to start MCP servers
 	Plugins  []Plugin // in order: of two skills with one name, the later wins
 	Keep     []string // names of plugins to leave as they are
-	DryRun   bool
+	// Listed names the plugins that the user still asks for. One that is taken out all the same, as a denied
+	// release is, keeps the switches that turn it off. So its next release does not come back on.
+	Listed []string
+	DryRun bool
 }
 
 // A Report says what was done, or would be, and what a person should know.
@@ -120,6 +123,9 @@ func Withdraw(ctx context.Context, place Site, dryRun bool, choose func(map[stri
 				job.Keep = append(job.Keep, name)
 			}
 		}
+		for _, e := range before.Entries {
+			job.Listed = appendNew(job.Listed, e.Plugin)
+		}
 		return s.run(ctx, job, before)
 	})
 }
@@ -158,6 +164,7 @@ func (s *site) run(ctx context.Context, job Job, before *record) (Report, error)
 	if err := ctx.Err(); err != nil {
 		return Report{}, err
 	}
+	wanted.keepOffSwitches(job.Listed, observed)
 	outcome := Compare(wanted.State, observed, job.Keep)
 
 	a := &applying{

@@ -153,9 +153,22 @@ func (s *site) isLeftover(key Key, market string, value json.RawMessage) bool {
 		other = r.state().Entries
 		s.others[market] = other
 	}
-	isUsersChoice := isOff(value) && other[key] != nil
+	// In a new home, a worktree has no record until it is synced.
+	isForUnsynced := len(other) == 0 && s.takesSwitchesFor(key.File, market)
+	isUsersChoice := isOff(value) && (other[key] != nil || isForUnsynced)
 	isTheirOwn := other[key] != nil && other[key].Mode != Watched
 	return !isUsersChoice && !isTheirOwn
+}
+
+// takesSwitchesFor reports a file in which Claude Code may have turned off the plugins of a worktree's marketplace.
+// Such a switch stands alone, whereas one that came with a copied checkout has its marketplace beside it.
+func (s *site) takesSwitchesFor(file, market string) bool {
+	if file != filepath.Join(s.checkout.MainTop, filepath.FromSlash(claudeLocalSettings)) {
+		return false
+	}
+	doc, err := clientfile.Read(file)
+	markets, _ := settingsTables(file)
+	return err == nil && doc.Table(markets.Name)[market] == nil
 }
 
 // claimFolders takes the folders for plugship's that lie where only plugship's can.

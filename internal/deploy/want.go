@@ -68,6 +68,17 @@ func (s *site) want(job Job, before *record) *wanted {
 	return all
 }
 
+// keepOffSwitches asks for the entries with which the user has turned off a plugin that is listed and not deployed.
+func (w *wanted) keepOffSwitches(listed []string, observed Observed) {
+	for key, e := range observed.Owned.Entries {
+		isUsersToSet := e.Mode == Switch || e.Mode == Watched
+		isWithheld := w.plugins[e.Plugin] == nil && slices.Contains(listed, e.Plugin)
+		if isUsersToSet && isWithheld && isOff(observed.Settings[key]) {
+			w.Entries[key] = e
+		}
+	}
+}
+
 // admit reports whether the site can be deployed to a client on this machine, and records why not.
 func (w *wanted) admit(s *site, c client) bool {
 	if c.isAbsent(s) {

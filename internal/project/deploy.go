@@ -52,6 +52,9 @@ func (w *Workspace) deploy(ctx context.Context, plugins []deploy.Plugin, keep []
 		Keep:     keep,
 		DryRun:   w.opts.DryRun,
 	}
+	for _, m := range w.members {
+		job.Listed = append(job.Listed, m.presumedName())
+	}
 	hasClients := slices.ContainsFunc(plugins, func(p deploy.Plugin) bool { return len(p.Clients) > 0 })
 	if hasClients && (job.Home == "" || job.DataDir == "") {
 		return deploy.Report{}, settings.ErrNoHome
