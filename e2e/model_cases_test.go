@@ -15,6 +15,7 @@ func TestModelCases(t *testing.T) {
 	published := newCatalogue(t)
 	cases := map[string]func(m *model, app *site){
 		"a kill leaves nothing for good":           leaveDebris,
+		"one kill follows another":                 killOften,
 		"a plugin stays off across a denial":       denyWhatIsOff,
 		"a worktree's switch outlives an old home": turnOffInWorktree,
 	}
@@ -23,12 +24,24 @@ func TestModelCases(t *testing.T) {
 			t.Parallel()
 			m := newModel(t, published, 1)
 			app := m.sites[1]
-			m.addRelease(app, edition{"beta", "1.0.0"})
+			m.change(app, m.adding(edition{"beta", "1.0.0"})...)
 			for _, s := range m.sites {
 				m.sync(s)
 			}
 			steps(m, app)
 		})
+	}
+}
+
+func killOften(m *model, _ *site) {
+	m.add(m.sites[0])
+	for range *modelSteps / 4 {
+		s := pick(m, m.sites)
+		m.add(s)
+		m.editFile(s)
+		m.kill(s)
+		m.kill(s)
+		m.sync(s)
 	}
 }
 

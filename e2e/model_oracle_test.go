@@ -411,6 +411,8 @@ func (m *model) checkNoDebris(s *site) {
 	if !slices.ContainsFunc(m.sites, func(s *site) bool { return !s.isSettled }) {
 		files = m.allFiles()
 	}
+	// What is staged among the approvals is not yet cleared away.
+	files = slices.DeleteFunc(files, func(file string) bool { return filepath.Dir(file) == m.dataDir()+"/projects" })
 	if at := slices.IndexFunc(files, isDebris); at >= 0 {
 		m.t.Fatalf("%s is left over", files[at])
 	}

@@ -33,13 +33,13 @@ func (m *model) change(s *site, args ...string) {
 	m.span = time.Since(start)
 }
 
-func (m *model) add(s *site) {
-	m.addRelease(s, edition{pick(m, modelPlugins), pick(m, modelVersions)})
+func (m *model) pickEdition() edition { return edition{pick(m, modelPlugins), pick(m, modelVersions)} }
+
+func (m *model) adding(r edition) []string {
+	return []string{"add", m.reference(r), "--allow-unsigned", "--allow-downgrade", "--client", allClients}
 }
 
-func (m *model) addRelease(s *site, r edition) {
-	m.change(s, "add", m.reference(r), "--allow-unsigned", "--allow-downgrade", "--client", allClients)
-}
+func (m *model) add(s *site) { m.change(s, m.adding(m.pickEdition())...) }
 
 func (m *model) update(s *site) {
 	if len(m.locked(s)) > 0 {
@@ -55,7 +55,9 @@ func (m *model) remove(s *site) {
 
 func (m *model) deny(s *site) {
 	locked := m.locked(s)
-	if len(locked) == 0 || len(m.denied) > 0 {
+	// After a kill, plugship.toml may be ahead of the lock, which then does not tell what a sync will refuse.
+	mayBeAhead := slices.ContainsFunc(m.sites, func(s *site) bool { return s.wasKilled })
+	if len(locked) == 0 || len(m.denied) > 0 || mayBeAhead {
 		return
 	}
 	r := locked[pick(m, sortedKeys(locked))]
@@ -99,12 +101,13 @@ func (m *model) unlink(s *site) {
 	}
 }
 
-// kill ends a sync or an update at some fraction of the time that such a command takes.
+// kill ends a command at some fraction of the time that such a command takes.
 func (m *model) kill(s *site) {
-	if len(m.locked(s)) == 0 {
+	if len(m.locked(s)) == 0 || len(m.denied) > 0 {
 		return
 	}
-	args := s.arguments(pick(m, [][]string{{"sync"}, {"update", "--latest", "--yes"}})...)
+	commands := [][]string{{"sync"}, {"update", "--latest", "--yes"}, m.adding(m.pickEdition())}
+	args := s.arguments(pick(m, commands)...)
 	fraction := m.random.Float64()
 	cmd := m.user.command(args...)
 	cmd.Dir = cmp.Or(s.dir, cmd.Dir)
@@ -113,7 +116,7 @@ func (m *model) kill(s *site) {
 	_ = cmd.Wait()
 	timer.Stop()
 	m.logf("%s: plugship %s, with a kill at %.2f: %v", s.name, strings.Join(args, " "), fraction, cmd.ProcessState)
-	s.isSettled = false
+	s.isSettled, s.wasKilled = false, true
 	// Claude Code's lock counts for some seconds after its holder has died. This spares the wait.
 	for _, held := range must.Get(filepath.Glob(m.inHome(".claude/plugins/*.lock"))) {
 		check(m.t, os.Chtimes(held, time.Time{}, time.Now().Add(-time.Minute)))
@@ -134,7 +137,7 @@ func (m *model) addWorktree(s *site) {
 	m.git(s, "add", "plugship.toml", "plugship.lock")
 	m.git(s, "commit", "--quiet", "--allow-empty", "--message", "Lock")
 	tree := m.newSite("tree")
-	tree.main = cmp.Or(s.main, s)
+	tree.main, tree.wasKilled = cmp.Or(s.main, s), s.wasKilled
 	m.git(s, "worktree", "add", "--quiet", "--detach", tree.dir)
 	m.logf("%s: git worktree add %s", s.name, tree.name)
 }
@@ -157,6 +160,7 @@ func (m *model) copyCheckout(s *site) {
 		return
 	}
 	twin := m.newSite("copy")
+	twin.wasKilled = s.wasKilled
 	check(m.t, m.user.program("cp", "-a", s.dir, twin.dir).Run())
 	m.logf("cp -a %s %s", s.name, twin.name)
 	for _, w := range m.writings {

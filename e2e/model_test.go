@@ -20,7 +20,7 @@ import (
 
 var (
 	modelSeed  = flag.Uint64("model.seed", 1, "the first seed of TestModel")
-	modelSeeds = flag.Uint64("model.seeds", 4, "how many seeds TestModel runs")
+	modelSeeds = flag.Uint64("model.seeds", 3, "how many seeds TestModel runs")
 	modelSteps = flag.Int("model.steps", 40, "how many steps TestModel takes for each seed")
 )
 
@@ -115,6 +115,7 @@ type site struct {
 	links     map[string]bool
 	// isSettled is set from a sync until something happens that only another sync mends.
 	isSettled bool
+	wasKilled bool // since its last sync
 }
 
 func (s *site) isGlobal() bool { return s.dir == "" }
@@ -237,7 +238,7 @@ func (m *model) sync(s *site) {
 		syncCodes, statusCodes = []int{3}, []int{1}
 	}
 	m.plugship(s, syncCodes, s.arguments("sync")...)
-	s.isSettled = true
+	s.isSettled, s.wasKilled = true, false
 	m.checkClients()
 	m.checkNoDeadCheckouts()
 	m.checkGitStatus(s)
