@@ -14,10 +14,11 @@ func TestModelCases(t *testing.T) {
 	t.Parallel()
 	published := newCatalogue(t)
 	cases := map[string]func(m *model, app *site){
-		"a kill leaves nothing for good":           leaveDebris,
-		"one kill follows another":                 killOften,
-		"a plugin stays off across a denial":       denyWhatIsOff,
-		"a worktree's switch outlives an old home": turnOffInWorktree,
+		"a kill leaves nothing for good":                   leaveDebris,
+		"one kill follows another":                         killOften,
+		"a plugin stays off across a denial in a new home": denyWhatIsOffInNewHome,
+		"a plugin stays off across a denial":               denyWhatIsOff,
+		"a worktree's switch outlives an old home":         turnOffInWorktree,
 	}
 	for name, steps := range cases {
 		t.Run(name, func(t *testing.T) {
@@ -76,6 +77,16 @@ func (m *model) turnOffInClaude(s, in *site) {
 
 func denyWhatIsOff(m *model, app *site) {
 	m.turnOffInClaude(app, app)
+	denyAndUpdate(m, app)
+}
+
+func denyWhatIsOffInNewHome(m *model, app *site) {
+	m.turnOffInClaude(app, app)
+	m.newHome(app)
+	denyAndUpdate(m, app)
+}
+
+func denyAndUpdate(m *model, app *site) {
 	denied := edition{"beta", "1.0.0"}
 	m.plugship(app, []int{0}, "trust", "deny", m.reference(denied))
 	m.denied[denied] = true

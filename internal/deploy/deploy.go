@@ -164,7 +164,7 @@ func (s *site) run(ctx context.Context, job Job, before *record) (Report, error)
 	if err := ctx.Err(); err != nil {
 		return Report{}, err
 	}
-	wanted.keepOffSwitches(job.Listed, observed)
+	wanted.keepOffSwitches(s, job.Listed, observed)
 	outcome := Compare(wanted.State, observed, job.Keep)
 
 	a := &applying{

@@ -69,14 +69,27 @@ func (s *site) want(job Job, before *record) *wanted {
 }
 
 // keepOffSwitches asks for the entries with which the user has turned off a plugin that is listed and not deployed.
-func (w *wanted) keepOffSwitches(listed []string, observed Observed) {
+func (w *wanted) keepOffSwitches(s *site, listed []string, observed Observed) {
 	for key, e := range observed.Owned.Entries {
-		isUsersToSet := e.Mode == Switch || e.Mode == Watched
 		isWithheld := w.plugins[e.Plugin] == nil && slices.Contains(listed, e.Plugin)
-		if isUsersToSet && isWithheld && isOff(observed.Settings[key]) {
+		if !isWithheld || !isOff(observed.Settings[key]) {
+			continue
+		}
+		switch {
+		case e.Mode == Switch || e.Mode == Watched:
 			w.Entries[key] = e
+		case e.Mode == Fixed && !s.parksIn(key.File):
+			// With no record, as in a new home, the entry is known only by its name, which does not tell its mode.
+			w.Entries[key] = &Entry{Owner: e.Owner, Mode: Switch, Value: observed.Settings[key]}
 		}
 	}
+}
+
+// parksIn reports the file in which plugship itself turns a project's plugins off, for Codex in other folders.
+func (s *site) parksIn(file string) bool {
+	c, _ := clientNamed("codex")
+	files := codex{}.files(s, c)
+	return s.Project != "" && file == files.user && file != files.project
 }
 
 // admit reports whether the site can be deployed to a client on this machine, and records why not.
