@@ -23,6 +23,7 @@ type Options struct {
 	StageIn   string      // a folder on the same file system; by default the file's own
 	Exclusive bool        // fail with [fs.ErrExist] rather than replace a file
 	NoSync    bool        // for content that is checked when read, and can be fetched again
+	InTurn    bool        // the caller keeps other writers out, so what a killed one has staged can be removed
 
 	// Guest is for another program's file, which may hold secrets. A dangling link gets its target, a new
 	// file has mode 0600, and what root creates belongs to the owner of the folder above it. The caller
@@ -43,6 +44,9 @@ func WriteFile(path string, data []byte, opts Options) error {
 // Unless Mode is set, a file that root replaces keeps its owner and group.
 // Unless NoSync is set, the file and its name are on the disk when Write returns.
 func Write(path string, opts Options, fill func(io.Writer) error) error {
+	if opts.InTurn {
+		return writeInTurn(path, opts, fill)
+	}
 	prepare := prepareOwn
 	if opts.Guest {
 		prepare = prepareGuest

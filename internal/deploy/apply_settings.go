@@ -192,7 +192,7 @@ func clearAbandonedEdit(file string) {
 		return
 	}
 	defer unlock()
-	DiscardStaged(file)
+	atomicfile.DiscardStaged(file)
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if stagedSettings().MatchString(entry.Name()) {

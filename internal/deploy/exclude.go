@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/internal/settings"
 )
@@ -97,7 +98,7 @@ func (b excludeBlock) set(ctx context.Context, patterns []string) error {
 	if err != nil {
 		return err
 	}
-	return WriteInTurn(b.File, []byte(content))
+	return atomicfile.WriteFile(b.File, []byte(content), atomicfile.Options{InTurn: true})
 }
 
 func (b excludeBlock) rewritten(patterns []string) (content string, isChanged bool, _ error) {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/jsonfile"
 	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/internal/settings"
@@ -49,7 +50,7 @@ func (s *site) saveNote(r *record) error {
 		return err
 	}
 	s.savedNote = content
-	return writeJSONInTurn(s.noteFile(), content)
+	return jsonfile.Write(s.noteFile(), content, atomicfile.Options{InTurn: true})
 }
 
 // inProject gives the path from the project of something that belongs to the checkout.

@@ -3,7 +3,6 @@ package deploy
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"maps"
@@ -164,45 +163,7 @@ func (s *site) saveRecord(r *record) error {
 		return nil
 	}
 	s.saved = content
-	return writeJSONInTurn(s.recordFile(), content)
-}
-
-func writeJSONInTurn(file string, content json.RawMessage) error {
-	return stageInTurn(file, func(opts atomicfile.Options) error { return jsonfile.Write(file, content, opts) })
-}
-
-// WriteInTurn replaces a file whose other writers the caller keeps out.
-// If the process is killed meanwhile, [DiscardStaged] removes all that it leaves.
-func WriteInTurn(file string, data []byte) error {
-	return stageInTurn(file, func(opts atomicfile.Options) error { return atomicfile.WriteFile(file, data, opts) })
-}
-
-// DiscardStaged removes what a killed [WriteInTurn] has left. The caller keeps the file's writers out.
-func DiscardStaged(file string) {
-	// What cannot be removed does no harm, and the next write reports a folder that cannot be changed.
-	_ = os.RemoveAll(stagingFor(file))
-}
-
-func stageInTurn(file string, write func(atomicfile.Options) error) error {
-	staging := stagingFor(file)
-	// A checkout could have a link of that name.
-	if err := os.RemoveAll(staging); err != nil {
-		return err
-	}
-	if err := os.MkdirAll(staging, 0o777); err != nil {
-		return err
-	}
-	defer os.RemoveAll(staging)
-	return write(atomicfile.Options{StageIn: staging})
-}
-
-// stagingFor names a folder after the file, so that what is staged for it is never taken for a neighbour's.
-// If the file is a link, the folder is beside its target, which may be on another disk.
-func stagingFor(file string) string {
-	if target, err := filepath.EvalSymlinks(file); err == nil {
-		file = target
-	}
-	return filepath.Join(filepath.Dir(file), atomicfile.Prefix+filepath.Base(file))
+	return jsonfile.Write(s.recordFile(), content, atomicfile.Options{InTurn: true})
 }
 
 func removeIfThere(file string) error {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/fault"
 )
 
@@ -73,7 +74,7 @@ func clearAbandonedTurns(dataDir string) {
 		}
 		s := &site{Site: Site{DataDir: dataDir}, market: market}
 		if unlock, err := s.turn().Try(); err == nil {
-			DiscardStaged(s.recordFile())
+			atomicfile.DiscardStaged(s.recordFile())
 			unlock()
 		}
 	}
@@ -81,9 +82,9 @@ func clearAbandonedTurns(dataDir string) {
 
 // clearDebris removes what a killed run has left outside the copies. The caller has the site's turn.
 func (s *site) clearDebris() {
-	DiscardStaged(s.recordFile())
+	atomicfile.DiscardStaged(s.recordFile())
 	if s.Project != "" && s.containOnce(s.noteFile()) == nil {
-		DiscardStaged(s.noteFile())
+		atomicfile.DiscardStaged(s.noteFile())
 	}
 	if s.checkout.Top != "" {
 		clearAbandonedEdit(s.checkout.ExcludeFile())

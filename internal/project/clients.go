@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/deploy"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/settings"
@@ -65,7 +66,7 @@ func (p *Personal) save() error {
 		return nil
 	}
 	p.saved = p.document
-	return deploy.WriteInTurn(p.path, p.document)
+	return atomicfile.WriteFile(p.path, p.document, atomicfile.Options{InTurn: true})
 }
 
 func normaliseClients(names []string) {

@@ -12,7 +12,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/plugship/plugship/artifact"
-	"github.com/plugship/plugship/internal/deploy"
+	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/settings"
 	"github.com/plugship/plugship/internal/text"
@@ -149,5 +149,5 @@ func (l *Lock) Save(dir string) error {
 	if _, err := ParseLock(path, data); err != nil {
 		return err
 	}
-	return deploy.WriteInTurn(path, data)
+	return atomicfile.WriteFile(path, data, atomicfile.Options{InTurn: true})
 }

@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	"github.com/plugship/plugship/internal/atomicfile"
-	"github.com/plugship/plugship/internal/deploy"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/settings"
 	"github.com/plugship/plugship/internal/text"
@@ -138,5 +137,5 @@ func (p *Project) Save() error {
 	}
 	p.saved = p.document
 	atomicfile.Sweep(p.Dir)
-	return deploy.WriteInTurn(p.Path(), p.document)
+	return atomicfile.WriteFile(p.Path(), p.document, atomicfile.Options{InTurn: true})
 }

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"reflect"
 
-	"github.com/plugship/plugship/internal/deploy"
+	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/internal/release"
@@ -166,7 +166,7 @@ func (w *Workspace) save(lock *Lock, approval settings.Approval) error {
 		return nil
 	}
 	for _, name := range projectFiles {
-		deploy.DiscardStaged(filepath.Join(w.project.Dir, name))
+		atomicfile.DiscardStaged(filepath.Join(w.project.Dir, name))
 	}
 	if w.edited {
 		if err := w.project.Save(); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/opencontainers/go-digest"
 
+	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/jsonfile"
 	"github.com/plugship/plugship/internal/lock"
@@ -106,4 +107,6 @@ func (s *Settings) Approval(dir string) (Approval, error) {
 func (s *Settings) Approvals() ([]Approval, error) { return s.approvals().all() }
 
 // Approve stores an approval. The caller holds the checkout's [FolderLock].
-func (s *Settings) Approve(approval Approval) error { return s.approvals().put(approval.Dir, approval) }
+func (s *Settings) Approve(approval Approval) error {
+	return s.approvals().put(approval.Dir, approval, atomicfile.Options{InTurn: true})
+}

@@ -33,11 +33,11 @@ func (s shelf[T]) get(key string) (T, error) {
 	return value, nil
 }
 
-func (s shelf[T]) put(key string, value T) error {
+func (s shelf[T]) put(key string, value T, opts atomicfile.Options) error {
 	if s.data == "" {
 		return ErrNoHome
 	}
-	return jsonfile.Write(s.path(key), value, atomicfile.Options{})
+	return jsonfile.Write(s.path(key), value, opts)
 }
 
 // all gives the records that can be read, beside the errors of the rest.
