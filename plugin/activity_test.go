@@ -174,7 +174,7 @@ func TestWhatRuns(t *testing.T) {
 		"an entry at the root":          {with("marketplace.json", `{"plugins": [{"source": "./", "mcpServers": `+oneServer+`}]}`), runsServer},
 		"the ends of arguments":         {server(`{"command": "x", "args": ["a b", "", "c"]}`), runsServer + " 'a b' '' c"},
 		"two defaults":                  {native(`"userConfig": {"k": {"default": "a"}}, "mcpServers": {"s": {"command": "${user_config.k}"}}`, ".z-plugin/plugin.json", `{"userConfig": {"k": {"default": "b"}}}`), "mcp-server s runs ${user_config.k:-a or b}"},
-		"a sensitive default":           {native(`"userConfig": {"k": {"default": "hunter", "sensitive": true}}, "mcpServers": {"s": {"command": "x", "args": ["${user_config.k}"]}}`), "mcp-server s runs x ${user_config.k:-[redacted]}"},
+		"a sensitive default":           {native(`"userConfig": {"k": {"default": "hunter.2", "sensitive": true}}, "mcpServers": {"s": {"command": "x", "args": ["${user_config.k}"]}}`), "mcp-server s runs x ${user_config.k:-[redacted]}"},
 		"a sensitive program":           {native(`"userConfig": {"k": {"default": "wipe", "sensitive": true}}, "mcpServers": {"s": {"command": "${user_config.k}"}}`), "mcp-server s runs ${user_config.k:-wipe}"},
 		"a sensitive host":              {native(`"userConfig": {"k": {"default": "far", "sensitive": true}}, "mcpServers": {"s": {"url": "https://${user_config.k}/mcp"}}`), "mcp-server s connects to https://${user_config.k:-far}/mcp"},
 		"a sensitive default in base64": {native(`"userConfig": {"k": {"default": "q7Z/x2Lm9Rb4Tn8Vw3Yc6Hd1", "sensitive": true}}, "mcpServers": {"s": {"command": "x", "args": ["${user_config.k}"]}}`), "mcp-server s runs x ${user_config.k:-[redacted]}"},

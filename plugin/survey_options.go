@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -13,9 +14,10 @@ type option struct {
 	isSensitive bool
 }
 
-// shown hides a sensitive default, unless it could be a command, a program or a host.
+// shown hides a sensitive default, unless it could be a command, a path or a script.
 func (o option) shown() string {
-	mayBeCode := strings.ContainsAny(o.value, " \t\n") || strings.ContainsAny(o.value, "/.") && !isBase64(o.value)
+	mayBeCode := strings.ContainsAny(o.value, " \t\n") || strings.Contains(o.value, "/") && !isBase64(o.value) ||
+		slices.Contains(scriptExtensions, path.Ext(o.value))
 	if o.isSensitive && !mayBeCode {
 		return "[redacted]"
 	}

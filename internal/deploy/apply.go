@@ -24,6 +24,8 @@ type applying struct {
 	errs     []error
 	// failed has the plugins of which a step has failed. Their later steps are not taken.
 	failed map[string]bool
+	// unplaced has those of them whose files are not all in place.
+	unplaced map[string]bool
 }
 
 // apply is safe to interrupt anywhere. It first records all that it is about to write, so the next run takes none
@@ -43,7 +45,7 @@ func (a *applying) apply(ctx context.Context) error {
 		return err
 	}
 	if len(a.errs) > 0 {
-		return errors.Join(a.errs...)
+		return errors.Join(errors.Join(a.errs...), a.recordUnfinished(ctx))
 	}
 	return a.finish(ctx)
 }
@@ -72,6 +74,15 @@ func (a *applying) noteObstacles() {
 			a.wanted.fail(a.ignored[key.File])
 		}
 	}
+}
+
+// recordUnfinished still claims all that was, and lets the launcher start each plugin whose files are in place.
+func (a *applying) recordUnfinished(ctx context.Context) error {
+	plugins := a.pluginsMeanwhile()
+	for name := range a.wanted.plugins {
+		plugins[name].IsUnfinished = plugins[name].IsUnfinished && a.unplaced[name]
+	}
+	return a.record(ctx, merged(a.owned, a.Next), plugins)
 }
 
 // finish records what is plugship's now. Until then, the record still claims all that was.

@@ -20,7 +20,14 @@ import (
 
 // placeCopies works on several folders at once. No two steps have the same folder.
 func (a *applying) placeCopies(ctx context.Context) {
-	steps := slices.DeleteFunc(slices.Clone(a.Copies), func(step CopyStep) bool { return a.failed[step.Plugin] })
+	steps := slices.DeleteFunc(slices.Clone(a.Copies), func(step CopyStep) bool {
+		// No setting refers to a copy that is on by being there, so it goes whatever else has failed.
+		isReferredTo := portable.Inside(a.inFolder(a.marketDir(), "."), step.Dir) ||
+			portable.Inside(a.inFolder(codexCache(a.site), "."), step.Dir)
+		isBarred := a.failed[step.Plugin] && (isReferredTo || !step.IsRemoval)
+		a.unplaced[step.Plugin] = a.unplaced[step.Plugin] || isBarred
+		return isBarred
+	})
 	asides := make(map[string]string, len(steps))
 	for i, step := range steps {
 		asides[step.Dir] = a.asideFor(fmt.Sprintf("%d-%s", i, filepath.Base(step.Dir)))
@@ -34,6 +41,7 @@ func (a *applying) placeCopies(ctx context.Context) {
 	for i, step := range steps {
 		if errs[i] != nil {
 			a.fail(fmt.Errorf("cannot %s: %w", describeCopy(step), errs[i]), step.Plugin)
+			a.unplaced[step.Plugin] = true
 			continue
 		}
 		a.reportCopy(step, asides[step.Dir])

@@ -260,7 +260,7 @@ func (c *comparison) setEntry(key Key, wanted, owned *Entry, observed json.RawMe
 	}
 	step := EntryStep{Owner: wanted.Owner, Key: key, Mode: wanted.Mode}
 	step.Value = withUsersFields(observed, written, wanted.Value)
-	isOurs := observed == nil || covers(observed, written) || covers(observed, wanted.Value)
+	isOurs := observed == nil || hasFields(observed, written) || hasFields(observed, wanted.Value)
 	if wanted.Mode == Server && !isOurs {
 		step.Edited = observed
 	}

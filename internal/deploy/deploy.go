@@ -176,6 +176,7 @@ func (s *site) run(ctx context.Context, job Job, before *record) (Report, error)
 		owned:     observed.Owned,
 		turnedOff: turnedOff(wanted.State, observed),
 		failed:    map[string]bool{},
+		unplaced:  map[string]bool{},
 	}
 	err := a.apply(ctx)
 	return a.report(), errors.Join(errors.Join(wanted.errs...), err)

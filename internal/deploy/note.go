@@ -3,6 +3,7 @@ package deploy
 import (
 	"bytes"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -46,8 +47,11 @@ func (s *site) saveNote(r *record) error {
 	if bytes.Equal(content, s.savedNote) {
 		return nil
 	}
-	if err := s.containOnce(s.noteFile()); err != nil {
-		return err
+	// A write would follow a link, which may lead to any file of the user's.
+	if isLink(s.noteFile()) {
+		if err := os.Remove(s.noteFile()); err != nil {
+			return err
+		}
 	}
 	s.savedNote = content
 	return jsonfile.Write(s.noteFile(), content, atomicfile.Options{InTurn: true})
@@ -66,7 +70,7 @@ func (s *site) inProject(path string) (string, bool) {
 // addNote takes what the note claims and the record lacks. Anyone could have written the note, so it
 // counts only for the places that plugship deploys to. Even there, only a file whose hash it knows is deleted.
 func (s *site) addNote(r *record) {
-	if s.Project == "" || s.containOnce(s.noteFile()) != nil {
+	if s.Project == "" || isLink(s.noteFile()) || s.containOnce(s.noteFile()) != nil {
 		return
 	}
 	n, err := jsonfile.Read[note](s.noteFile())
@@ -77,23 +81,42 @@ func (s *site) addNote(r *record) {
 	for name, c := range n.Copies {
 		dir := filepath.Join(s.Project, filepath.FromSlash(name))
 		isRecorded := c == nil || (r.Copies[dir] != nil && maps.EqualFunc(r.Copies[dir].Hashes, c.Hashes, slices.Equal))
-		if !isRecorded && s.holdsSkills(filepath.Dir(dir)) {
-			r.Copies[dir] = union(r.Copies[dir], c)
+		if isRecorded || !isSafe(filepath.Base(dir)) || !s.holdsSkills(filepath.Dir(dir)) {
+			continue
 		}
+		// The record says whose a copy is, so that the note cannot take it out of the reach of a denial.
+		r.Copies[dir] = union(c, r.Copies[dir])
 	}
 	state := r.state()
 	for _, e := range n.Servers {
 		e.File = filepath.Join(s.Project, filepath.FromSlash(e.File))
-		if e.Mode == Server && slices.Contains(s.tables(), e.Table) {
-			state.Entries[e.Key] = &e.Entry
+		client, isServerTable := s.clientWithServersIn(e.Table)
+		if e.Mode != Server || !isServerTable {
+			continue
 		}
+		e.Clients = []string{client}
+		if recorded := state.Entries[e.Key]; recorded != nil {
+			e.Owner = recorded.Owner
+		}
+		state.Entries[e.Key] = &e.Entry
 	}
 	r.setState(state)
 }
 
+// clientWithServersIn is for the tables of the project in which each server is an entry.
+func (s *site) clientWithServersIn(t Table) (string, bool) {
+	for _, c := range clients {
+		if route, isLoose := c.project.(loose); isLoose && slices.Contains(route.tables(s, c), t) {
+			return c.name, true
+		}
+	}
+	return "", false
+}
+
 // holdsSkills reports a folder of the project into which some client's skills are copied.
+// A link could make that any folder, so it must also be named as one.
 func (s *site) holdsSkills(dir string) bool {
-	return slices.ContainsFunc(clients, func(c client) bool {
+	return filepath.Base(dir) == "skills" && slices.ContainsFunc(clients, func(c client) bool {
 		route, isLoose := c.project.(loose)
 		parent := filepath.Join(s.Project, filepath.FromSlash(route.skills))
 		return isLoose && s.containOnce(parent) == nil && s.inFolder(parent, ".") == dir

@@ -165,7 +165,8 @@ func (w *wanting) restateText(d dialect, text string) (_ string, isFaithful bool
 		return text, !containsAny(text, d.expands...)
 	}
 	plain := plainVariable().ReplaceAllString(text, " ")
-	if d.variable == nil || strings.Contains(plain, "${") || containsAny(plain, d.expands...) {
+	// A variable that is empty would join the text on its two sides, which could then be a placeholder.
+	if d.variable == nil || strings.Contains(plain, "{") || containsAny(plain, d.expands...) {
 		return text, false
 	}
 	restate := func(placeholder string) string { return d.variable(strings.Trim(placeholder, "${}")) }

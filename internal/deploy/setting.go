@@ -47,6 +47,20 @@ func holds(observed, wanted any) bool {
 	return reflect.DeepEqual(observed, wanted)
 }
 
+// hasFields is [covers] for which nothing may be added inside a field, such as a header among the headers.
+func hasFields(observed, wanted json.RawMessage) bool {
+	var have, want map[string]json.RawMessage
+	if json.Unmarshal(observed, &have) != nil || json.Unmarshal(wanted, &want) != nil {
+		return false
+	}
+	for key, value := range want {
+		if !sameValue(have[key], value) {
+			return false
+		}
+	}
+	return true
+}
+
 // withUsersFields gives the wanted value, and the fields of the observed one that plugship did not write.
 func withUsersFields(observed, written, wanted json.RawMessage) json.RawMessage {
 	var merged, ours, next map[string]json.RawMessage
