@@ -52,7 +52,8 @@ func statusError(all []*plugship.ProjectStatus, opts plugship.StatusOptions) err
 		problem := fault.New(fault.Untrusted, "something that is deployed is no longer trusted")
 		return fault.Advise(problem, "to take it out: %s", command)
 	case slices.ContainsFunc(all, func(s *plugship.ProjectStatus) bool { return s.Drift }):
-		return fault.Advise(fault.Errorf("what is deployed is not what is wanted"), "run %s", command)
+		return fault.Advise(fault.Errorf("what is deployed is not what is wanted"),
+			"mend anything that is blocked, update or remove what is not trusted, and run %s", command)
 	}
 	return nil
 }

@@ -93,7 +93,7 @@ func (a *applying) editFile(ctx context.Context, file string, steps []EntryStep)
 	if err != nil {
 		return err
 	}
-	isGone, err := edit(file, steps)
+	isGone, err := edit(file, steps, a.tracked()[file])
 	unlock()
 	if isGone {
 		a.removeEmptyParents(file)
@@ -102,7 +102,7 @@ func (a *applying) editFile(ctx context.Context, file string, steps []EntryStep)
 }
 
 // edit deletes a file that is left with nothing of anyone's, and reports whether it has.
-func edit(file string, steps []EntryStep) (isGone bool, _ error) {
+func edit(file string, steps []EntryStep, isTracked bool) (isGone bool, _ error) {
 	doc, err := clientfile.Read(file)
 	if err != nil {
 		return false, err
@@ -125,7 +125,7 @@ func edit(file string, steps []EntryStep) (isGone bool, _ error) {
 		}
 	}
 	// Qwen Code would restore its list of what is off from a copy of its own, if the file were gone.
-	mustStay := isLink(file) || filepath.Base(file) == "extension-enablement.json"
+	mustStay := isTracked || isLink(file) || filepath.Base(file) == "extension-enablement.json"
 	if doc.IsEmpty() && !mustStay {
 		return true, removeIfThere(file)
 	}

@@ -119,6 +119,7 @@ func Withdraw(ctx context.Context, place Site, dryRun bool, choose func(map[stri
 			return Report{}, nil
 		}
 		for name := range before.Plugins {
+			job.Listed = append(job.Listed, name)
 			if !slices.Contains(chosen, name) {
 				job.Keep = append(job.Keep, name)
 			}
@@ -165,6 +166,7 @@ func (s *site) run(ctx context.Context, job Job, before *record) (Report, error)
 		return Report{}, err
 	}
 	wanted.keepOffSwitches(s, job.Listed, observed)
+	s.inheritSwitches(wanted.State, observed)
 	outcome := Compare(wanted.State, observed, job.Keep)
 
 	a := &applying{

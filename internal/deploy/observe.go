@@ -215,3 +215,17 @@ func foldersIn(dir string) (names []string) {
 	}
 	return names
 }
+
+// inheritSwitches keeps a plugin off in a checkout that was renamed or copied.
+// Its settings then have the plugin under the old checkout's marketplace.
+func (s *site) inheritSwitches(wanted State, observed Observed) {
+	for key, owned := range observed.Owned.Entries {
+		name, _, _ := strings.Cut(key.Member, "@")
+		own := Key{key.Table, s.pluginID(name)}
+		isLeftover := owned.Plugin == key.Member
+		isNew := wanted.Entries[own] != nil && wanted.Entries[own].Mode == Switch && observed.Settings[own] == nil
+		if isLeftover && isNew && isOff(observed.Settings[key]) {
+			wanted.Entries[own].Value = observed.Settings[key]
+		}
+	}
+}

@@ -42,6 +42,8 @@ type Deployed struct {
 	Needs   []string       `json:"needs,omitempty"` // the plugins that it depends on
 	// Obstacles says, by client, why a part of it could not be put in place.
 	Obstacles map[string]string `json:"obstacles,omitempty"`
+	// Overridden lists, by client, the parts whose place a later plugin has taken.
+	Overridden map[string][]string `json:"overridden,omitempty"`
 	// IsUnfinished is set while its files are being written, so that they may be of another release.
 	IsUnfinished bool `json:"unfinished,omitempty"`
 }

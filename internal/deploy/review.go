@@ -74,7 +74,7 @@ func (w *wanted) noteSharedNames(all []*wanting) {
 			owner := cmp.Or(firstOwner[key], one.plugin.Name)
 			firstOwner[key] = owner
 			if owner != one.plugin.Name {
-				w.notef("%s and %s both have a %s named %s; a client may keep only one",
+				w.notef("%s and %s both have a %s named %s; a client may keep only one, and a copy is that of %[2]s",
 					owner, one.plugin.Name, c.Kind, c.Name)
 			}
 		}

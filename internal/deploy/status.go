@@ -156,7 +156,7 @@ func (in *Inspection) Of(plugin string, wanted []string, isCurrent bool) (all []
 		case in.forbids(c) != nil:
 			status = ClientStatus{State: Blocked, Detail: firstLine(in.forbids(c))}
 		case !isDeployed:
-			status = ClientStatus{State: Missing, Detail: "it has not been deployed there"}
+			status = ClientStatus{State: Missing, Detail: "it is not deployed there"}
 		case !isCurrent || deployed.IsUnfinished:
 			status = ClientStatus{State: Stale, Detail: "it has other content than is wanted"}
 		case deployed.Obstacles[c.name] != "":
@@ -168,7 +168,7 @@ func (in *Inspection) Of(plugin string, wanted []string, isCurrent bool) (all []
 			status = ClientStatus{State: Enabled}
 		}
 		status.Name = c.name
-		status.NotLoaded = deployed.Gaps[c.name].Parts
+		status.NotLoaded = slices.Concat(deployed.Gaps[c.name].Parts, deployed.Overridden[c.name])
 		all = append(all, status)
 	}
 	return all
@@ -189,7 +189,7 @@ func turnedOff(wanted State, observed Observed) map[use]bool {
 			continue
 		}
 		at := use{e.Plugin, e.Clients[0]}
-		if isOff(observed.Settings[key]) {
+		if isOff(observed.Settings[key]) || (e.Mode == Switch && observed.Settings[key] == nil && isOff(e.Value)) {
 			off[at] = true
 		} else if e.Mode == Server {
 			hasServerOn[at] = true

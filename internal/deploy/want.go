@@ -148,11 +148,26 @@ func (w *wanting) copy(parent, name string, files map[string]File) {
 	}
 	dir := w.site.inFolder(parent, name)
 	c := w.Copies[dir]
+	if c != nil && c.Plugin != w.plugin.Name {
+		w.override(c.Owner, "skill "+name)
+	}
 	if c == nil || c.Plugin != w.plugin.Name {
 		c = newCopy(Owner{Plugin: w.plugin.Name}, files)
 		w.Copies[dir] = c
 	}
 	c.addClient(w.client.name)
+}
+
+// override records that a part of an earlier plugin gives way to this one's of the same name.
+func (w *wanting) override(earlier Owner, part string) {
+	loser := w.plugins[earlier.Plugin]
+	if loser.Overridden == nil {
+		loser.Overridden = map[string][]string{}
+	}
+	for _, client := range earlier.Clients {
+		loser.Overridden[client] = appendNew(loser.Overridden[client], part+", which "+w.plugin.Name+" overrides")
+		slices.Sort(loser.Overridden[client])
+	}
 }
 
 // filesUnder gives the plugin's files under a slash-separated path, by their paths from it.
@@ -183,6 +198,9 @@ func (w *wanting) share(t Table, member string, mode Mode, value json.RawMessage
 }
 
 func (w *wanting) setFor(plugin string, key Key, mode Mode, value json.RawMessage) {
+	if earlier := w.Entries[key]; earlier != nil && mode == Server && earlier.Plugin != plugin {
+		w.override(earlier.Owner, "mcp-server "+key.Member)
+	}
 	if w.allows(key.File) {
 		w.Entries[key] = &Entry{Owner: Owner{Plugin: plugin, Clients: []string{w.client.name}}, Mode: mode, Value: value}
 	}

@@ -29,8 +29,9 @@ func (p place) checkout() string {
 }
 
 func (p place) hasProject() bool {
+	// A folder that cannot be read may still have one.
 	_, err := os.Stat(filepath.Join(p.dir, settings.ProjectFile))
-	return err == nil
+	return !errors.Is(err, os.ErrNotExist)
 }
 
 // knownPlaces lists the checkouts that were synced and still hold a project, those that have
@@ -77,24 +78,22 @@ func SyncAll(ctx context.Context, m release.Machine, opts Options) ([]*Synced, e
 	return all, errors.Join(errs...)
 }
 
-// syncAgain syncs a project that is as the user last synced it. In any other it only withdraws.
+// syncAgain syncs a project that is as the user last synced it. It clears one that is gone, and in any
+// other it only withdraws.
 func syncAgain(ctx context.Context, m release.Machine, p place, opts Options) (*Synced, error) {
 	synced := &Synced{Project: p.dir}
-	if _, err := os.Stat(p.dir); errors.Is(err, os.ErrNotExist) {
+	if !p.hasProject() {
 		var err error
 		synced.Report, err = deploy.Clear(ctx, siteOf(m.Settings, p.checkout()), opts.DryRun)
 		return synced, err
 	}
 	opts.Global = p.global
-	reason := "it has no " + settings.ProjectFile
-	var openErr error
-	if p.hasProject() {
-		var w *Workspace
-		if w, openErr = openAt(ctx, m, p.dir, opts, false); openErr == nil {
-			defer w.Close()
-			if reason = w.whyUnsynced(); reason == "" {
-				return w.Sync(ctx, false)
-			}
+	var reason string
+	w, openErr := openAt(ctx, m, p.dir, opts, false)
+	if openErr == nil {
+		defer w.Close()
+		if reason = w.whyUnsynced(); reason == "" {
+			return w.Sync(ctx, false)
 		}
 	}
 	_, report, err := withdraw(ctx, m, p.checkout(), opts.DryRun)

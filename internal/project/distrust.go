@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"slices"
 
 	"github.com/plugship/plugship/cache"
@@ -99,15 +100,24 @@ func CheckLaunch(ctx context.Context, m release.Machine, folder string) error {
 // WithdrawEverywhere takes what policy no longer accepts out of the clients, for every checkout and for the user.
 func WithdrawEverywhere(ctx context.Context, m release.Machine) error {
 	var errs []error
-	for _, checkout := range append(deploy.Projects(m.Settings.Data), "") {
+	checkouts := append(deploy.Projects(m.Settings.Data), "")
+	// A checkout that was renamed or copied has no record under its new name until it is synced.
+	if here := m.Settings.Checkout(); !slices.Contains(checkouts, here) {
+		checkouts = append(checkouts, here)
+	}
+	for _, checkout := range checkouts {
 		where := cmp.Or(checkout, "your own list")
 		names, report, err := withdraw(ctx, m, checkout, false)
 		if err != nil {
 			errs = append(errs, fault.Errorf("cannot take what is denied out of the clients of %s: %w", where, err))
 			continue
 		}
+		format := "took %s out of the clients of %s"
+		if _, err := os.Stat(checkout); checkout != "" && err != nil {
+			format = "%s was deployed to %s, which is gone; if that was moved, run plugship sync in its new place"
+		}
 		for _, name := range names {
-			notice.Send(ctx, "took %s out of the clients of %s", name, where)
+			notice.Send(ctx, format, name, where)
 		}
 		for _, line := range report.SetAside() {
 			notice.Send(ctx, "%s", line)

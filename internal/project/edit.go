@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/plugship/plugship/internal/release"
@@ -136,9 +137,12 @@ func (w *Workspace) Remove(ctx context.Context, queries []string) (*Synced, erro
 	if w.lockWasSynced {
 		approval = approving(approval, lock)
 	}
+	approval.Links = maps.Clone(approval.Links)
+	maps.DeleteFunc(approval.Links, func(name, _ string) bool { return slices.Contains(result.Removed, name) })
 	if err := w.save(lock, approval); err != nil {
 		return nil, err
 	}
+	w.approval = approval
 	if err := w.unpin(ctx, lock); err != nil {
 		return nil, err
 	}
