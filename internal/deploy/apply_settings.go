@@ -114,18 +114,18 @@ func edit(file string, steps []EntryStep, isTracked bool) (isGone bool, _ error)
 	if err := doc.Apply(changes); err != nil {
 		return false, err
 	}
+	// Qwen Code would restore its list of what is off from a copy of its own, if the file were gone.
+	mustStay := isTracked || isLink(file) || filepath.Base(file) == "extension-enablement.json"
 	// Claude Code's list of plugins is not valid with only its version, and OpenCode adds its schema to any file.
 	members := doc.Table("")
 	isScaffolding := members["$schema"] != nil || members["$version"] != nil ||
 		filepath.Base(file) == "installed_plugins.json"
 	isRemoval := steps[0].Value == nil
-	if isRemoval && len(members) == 1 && isScaffolding && members["plugins"] == nil {
+	if isRemoval && !mustStay && len(members) == 1 && isScaffolding && members["plugins"] == nil {
 		if err := doc.Apply([]clientfile.Change{{Name: "$schema"}, {Name: "$version"}, {Name: "version"}}); err != nil {
 			return false, err
 		}
 	}
-	// Qwen Code would restore its list of what is off from a copy of its own, if the file were gone.
-	mustStay := isTracked || isLink(file) || filepath.Base(file) == "extension-enablement.json"
 	if doc.IsEmpty() && !mustStay {
 		return true, removeIfThere(file)
 	}

@@ -114,11 +114,11 @@ func (s *site) clientWithServersIn(t Table) (string, bool) {
 }
 
 // holdsSkills reports a folder of the project into which some client's skills are copied.
-// A link could make that any folder, so it must also be named as one.
+// A link could make that any folder, so it counts only where it really lies.
 func (s *site) holdsSkills(dir string) bool {
-	return filepath.Base(dir) == "skills" && slices.ContainsFunc(clients, func(c client) bool {
+	return slices.ContainsFunc(clients, func(c client) bool {
 		route, isLoose := c.project.(loose)
 		parent := filepath.Join(s.Project, filepath.FromSlash(route.skills))
-		return isLoose && s.containOnce(parent) == nil && s.inFolder(parent, ".") == dir
+		return isLoose && s.containOnce(parent) == nil && parent == dir && s.inFolder(parent, ".") == dir
 	})
 }

@@ -166,7 +166,8 @@ func (w *wanting) restateText(d dialect, text string) (_ string, isFaithful bool
 	}
 	plain := plainVariable().ReplaceAllString(text, " ")
 	// A variable that is empty would join the text on its two sides, which could then be a placeholder.
-	if d.variable == nil || strings.Contains(plain, "{") || containsAny(plain, d.expands...) {
+	mayOpenPlaceholder := strings.Contains(strings.ReplaceAll(plain, `{"`, ""), "{")
+	if d.variable == nil || mayOpenPlaceholder || containsAny(plain, d.expands...) {
 		return text, false
 	}
 	restate := func(placeholder string) string { return d.variable(strings.Trim(placeholder, "${}")) }

@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/settings"
 )
 
 // Projects lists the checkouts that have something deployed from a data folder, whether or not they still exist.
@@ -98,12 +101,20 @@ func (s *site) clearDebris() {
 
 // Clear takes all that a checkout which is gone has left out of the clients.
 func Clear(ctx context.Context, dead Site, dryRun bool) (Report, error) {
-	report, err := run(ctx, Job{Site: dead, DryRun: dryRun})
+	job := Job{Site: dead, DryRun: dryRun}
+	gone := "which is gone"
+	if exists(dead.Project) {
+		gone = "which has no " + settings.ProjectFile
+		// The file may only be on another branch, so what the user has turned off is remembered.
+		deployed, _ := Plugins(ctx, dead)
+		job.Listed = slices.Collect(maps.Keys(deployed))
+	}
+	report, err := run(ctx, job)
 	if err != nil {
-		return Report{}, fault.Errorf("cannot clear away the plugins of %s, which is gone: %w", dead.Project, err)
+		return Report{}, fault.Errorf("cannot clear away the plugins of %s, %s: %w", dead.Project, gone, err)
 	}
 	if len(report.Changes) > 0 {
-		cleared := fmt.Sprintf("clear away the plugins of %s, which is gone", dead.Project)
+		cleared := fmt.Sprintf("clear away the plugins of %s, %s", dead.Project, gone)
 		report.Changes = append([]string{cleared}, report.setAside...)
 	}
 	return report, nil

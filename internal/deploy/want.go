@@ -71,7 +71,10 @@ func (s *site) want(job Job, before *record) *wanted {
 // keepOffSwitches asks for the entries with which the user has turned off a plugin that is listed and not deployed.
 func (w *wanted) keepOffSwitches(s *site, listed []string, observed Observed) {
 	for key, e := range observed.Owned.Entries {
-		isWithheld := w.plugins[e.Plugin] == nil && slices.Contains(listed, e.Plugin)
+		// What came with a renamed checkout waits for the sync that gives it this one's name.
+		name, _, isLeftover := strings.Cut(e.Plugin, "@")
+		awaitsSync := isLeftover && len(w.plugins) == 0 && len(listed) > 0
+		isWithheld := w.plugins[name] == nil && (slices.Contains(listed, name) || awaitsSync)
 		if !isWithheld || !isOff(observed.Settings[key]) {
 			continue
 		}
@@ -165,7 +168,7 @@ func (w *wanting) override(earlier Owner, part string) {
 		loser.Overridden = map[string][]string{}
 	}
 	for _, client := range earlier.Clients {
-		loser.Overridden[client] = appendNew(loser.Overridden[client], part+", which "+w.plugin.Name+" overrides")
+		loser.Overridden[client] = appendNew(loser.Overridden[client], part+", whose place "+w.plugin.Name+" took")
 		slices.Sort(loser.Overridden[client])
 	}
 }

@@ -27,6 +27,8 @@ func distrust(ctx context.Context, job *release.Job, name string, origin deploy.
 		entry = presumedOrigin(job, name, entry)
 	}
 	if entry.Digest == "" {
+		notice.Send(ctx, "cannot tell which release of %s is deployed in %s; run plugship sync there", name,
+			cmp.Or(job.Approval.Dir, "your own list"))
 		return nil
 	}
 	// The cache may have learnt of more signatures since.
