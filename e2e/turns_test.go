@@ -36,6 +36,11 @@ func TestProjectsTakeTurnsAtAClient(t *testing.T) {
 		})
 	}
 	projects.Wait()
+	// The others' entries lie in its folder, and it must not take them for a copied checkout's.
+	inClientsFolder := u.command("sync")
+	inClientsFolder.Dir = filepath.Join(u.dir, ".codex")
+	inClientsFolder.Env = append(inClientsFolder.Env, "PLUGSHIP_DATA="+u.dir+"/data4")
+	check(t, inClientsFolder.Run())
 	got := string(must.Get(os.ReadFile(filepath.Join(u.dir, ".codex/config.toml"))))
 	if !strings.HasPrefix(got, codexSettings) || strings.Count(got, "[marketplaces.") != 5 {
 		t.Errorf("the user's settings are now %q", got)

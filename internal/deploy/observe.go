@@ -136,10 +136,16 @@ func (s *site) claimEntry(o *Observed, c client, key Key, value json.RawMessage)
 	case isExtension:
 	case market == s.market:
 		o.Owned.Entries[key] = &Entry{Owner: Owner{Plugin: plugin, Clients: []string{c.name}}, Mode: Fixed}
-	case s.isLeftover(key, market, value):
+	case !s.isForEveryProject(c, key.File) && s.isLeftover(key, market, value):
 		// It is named in full, so that it is never taken for one of the site's own that is to stay.
 		o.Owned.Entries[key] = &Entry{Owner: Owner{Plugin: key.Member, Clients: []string{c.name}}, Mode: Fixed}
 	}
+}
+
+// isForEveryProject reports a file of the user's own settings, which may lie in a project that is the client's folder.
+func (s *site) isForEveryProject(c client, file string) bool {
+	user := &site{Site: Site{Home: s.Home}}
+	return slices.ContainsFunc(c.user.tables(user, c), func(t Table) bool { return t.File == file })
 }
 
 // isLeftover reports another checkout's entry in this one's settings, which would load that checkout's plugins here.
