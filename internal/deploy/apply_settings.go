@@ -116,20 +116,21 @@ func edit(file string, steps []EntryStep, isTracked bool) (isGone bool, _ error)
 	}
 	// Qwen Code would restore its list of what is off from a copy of its own, if the file were gone.
 	mustStay := isTracked || isLink(file) || filepath.Base(file) == "extension-enablement.json"
-	// Claude Code's list of plugins is not valid with only its version, and OpenCode adds its schema to any file.
-	members := doc.Table("")
-	isScaffolding := members["$schema"] != nil || members["$version"] != nil ||
-		filepath.Base(file) == "installed_plugins.json"
 	isRemoval := steps[0].Value == nil
-	if isRemoval && !mustStay && len(members) == 1 && isScaffolding && members["plugins"] == nil {
-		if err := doc.Apply([]clientfile.Change{{Name: "$schema"}, {Name: "$version"}, {Name: "version"}}); err != nil {
-			return false, err
-		}
-	}
-	if doc.IsEmpty() && !mustStay {
+	if isRemoval && !mustStay && hasOnlyScaffolding(*doc, file) {
 		return true, removeIfThere(file)
 	}
 	return false, doc.Save()
+}
+
+// hasOnlyScaffolding reports a file with nothing of the user's in it, not even a comment. OpenCode adds its schema
+// to any file and Qwen Code its version, and Claude Code's list of plugins is not valid with only its version.
+func hasOnlyScaffolding(doc clientfile.Document, file string) bool {
+	scaffolding := []clientfile.Change{{Name: "$schema"}, {Name: "$version"}}
+	if filepath.Base(file) == "installed_plugins.json" {
+		scaffolding = append(scaffolding, clientfile.Change{Name: "version"})
+	}
+	return doc.IsEmpty() || (len(doc.Table("")) == 1 && doc.Apply(scaffolding) == nil && doc.IsEmpty())
 }
 
 func isLink(path string) bool {
