@@ -63,6 +63,8 @@ type Release struct {
 	Tree    digest.Digest `json:"tree,omitempty"`
 	Name    string        `json:"name"`
 	Version string        `json:"version,omitempty"`
+	// Upstream is where a verified signer says that it was imported from.
+	Upstream *verify.Upstream `json:"upstream,omitempty"`
 
 	// Signers are those that were verified, and Root is the trust root under which the keyless ones were.
 	Signers []verify.Identity `json:"signers,omitempty"`

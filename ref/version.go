@@ -89,7 +89,7 @@ func Agrees(tag, version string) bool {
 // Older reports whether version a precedes b. Text that is no version precedes nothing.
 func Older(a, b string) bool {
 	first, second := parseVersion(a), parseVersion(b)
-	return first != nil && second != nil && first.LessThan(second)
+	return first != nil && second != nil && compareVersions(first, second) < 0
 }
 
 // Highest gives the highest of the versions, or "" if none is one.
@@ -115,13 +115,13 @@ func check(version, within string, prereleases bool) bool {
 	if within == "" {
 		return true
 	}
-	constraint, err := semver.NewConstraint(within)
+	constraint, err := parseRange(within)
 	parsed := parseVersion(version)
 	if err != nil || parsed == nil {
 		return false
 	}
 	constraint.IncludePrerelease = prereleases
-	return constraint.Check(parsed)
+	return constraint.holds(parsed)
 }
 
 // IsMinorTag reports a tag such as 1.2, which may hold any version that starts that way.
@@ -150,12 +150,12 @@ func Undecided(tags []string, within string) []string {
 func Versions(tags []string, within string) []string { return versions(tags, within, nil) }
 
 func versions(tags []string, within string, held map[string]string) []string {
-	constraint, err := semver.NewConstraint(within)
+	constraint, err := parseRange(within)
 	if within != "" && err != nil {
 		return nil
 	}
 	isWithin := func(version *semver.Version) bool {
-		return version != nil && (within == "" || constraint.Check(version))
+		return version != nil && (within == "" || constraint.holds(version))
 	}
 	type candidate struct {
 		tag     string
@@ -171,7 +171,7 @@ func versions(tags []string, within string, held map[string]string) []string {
 	}
 	// Of equal versions the longer tag comes first, since 1.2.0 is fixed and 1.2 may move.
 	slices.SortFunc(found, func(a, b candidate) int {
-		return cmp.Or(b.version.Compare(a.version), len(b.tag)-len(a.tag), cmp.Compare(a.tag, b.tag))
+		return cmp.Or(compareVersions(b.version, a.version), len(b.tag)-len(a.tag), cmp.Compare(a.tag, b.tag))
 	})
 	sorted := make([]string, len(found))
 	for i, f := range found {
@@ -203,8 +203,12 @@ func Candidates(tags []string, within string, held map[string]string) []string {
 
 // Rank is the version by which ranges and the downgrade check place a release that was accepted under
 // a tag. It is the release's own, since a tag such as 1.2 or latest can be put on any. The tag
-// decides only if the release states none, or if it is an image, whose tags are not its plugin's versions.
+// decides only the revision, which a signature has to bear out, or if the release states no
+// version, or if it is an image, whose tags are not its plugin's versions.
 func Rank(tag, version string) string {
+	if IsRevised(tag, version) {
+		return TagVersion(tag)
+	}
 	if IsVersion(version) && Agrees(tag, version) {
 		return version
 	}

@@ -39,6 +39,14 @@ type Claim struct {
 	Repository string        `json:"repository,omitempty"`
 	Name       string        `json:"name,omitempty"`
 	Version    string        `json:"version,omitempty"`
+	Upstream   Upstream      `json:"upstream,omitzero"`
+}
+
+// An Upstream is the place in a git repository that a release was imported from.
+type Upstream struct {
+	URL    string `json:"url,omitempty"` // empty for a local repository with no origin
+	Commit string `json:"commit"`
+	Path   string `json:"path"` // the plugin's folder, or "." for the top
 }
 
 type inTotoStatement struct {
@@ -56,6 +64,10 @@ type inTotoSubject struct {
 	Annotations struct {
 		Name    string `json:"dev.plugship.name,omitempty"`
 		Version string `json:"dev.plugship.version,omitempty"`
+
+		URL    string `json:"org.opencontainers.image.source,omitempty"`
+		Commit string `json:"org.opencontainers.image.revision,omitempty"`
+		Path   string `json:"dev.plugship.path,omitempty"`
 	} `json:"annotations"`
 }
 
@@ -64,6 +76,9 @@ func (c Claim) payload() ([]byte, error) {
 	subject.Digest.SHA256 = c.Digest.Encoded()
 	subject.Annotations.Name = c.Name
 	subject.Annotations.Version = c.Version
+	subject.Annotations.URL = c.Upstream.URL
+	subject.Annotations.Commit = c.Upstream.Commit
+	subject.Annotations.Path = c.Upstream.Path
 	return json.Marshal(inTotoStatement{
 		Type:          statementType,
 		Subject:       []inTotoSubject{subject},
@@ -194,6 +209,11 @@ func (s Signature) read(subject digest.Digest) (Statement, error) {
 			Repository: about.GetName(),
 			Name:       annotations["dev.plugship.name"].GetStringValue(),
 			Version:    annotations["dev.plugship.version"].GetStringValue(),
+			Upstream: Upstream{
+				URL:    annotations[oci.AnnotationSource].GetStringValue(),
+				Commit: annotations[oci.AnnotationRevision].GetStringValue(),
+				Path:   annotations["dev.plugship.path"].GetStringValue(),
+			},
 		}
 		return statement, nil
 	}

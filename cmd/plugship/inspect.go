@@ -178,9 +178,17 @@ func (r inspection) summary() [][]string {
 		{"layout:", string(r.Manifest.Layout)},
 		{"reference:", r.Reference},
 		{"signers:", r.describeSigners()},
+		{"imported from:", describeUpstream(r.Upstream)},
 		{"extensions:", strings.Join(r.Extensions, ", ")},
 	}
 	return slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" })
+}
+
+func describeUpstream(u *verify.Upstream) string {
+	if u == nil {
+		return ""
+	}
+	return cmp.Or(u.URL, "a local repository") + ", commit " + u.Commit + ", folder " + u.Path
 }
 
 // describeSigners is empty for a plugin that comes from no repository, and so cannot have been signed.

@@ -10,7 +10,7 @@ import (
 // rangeFrom gives a range, such as ^1.2.0, that starts at a release. It is empty if no range could choose that
 // release, as when it has no version or only the tag latest.
 func rangeFrom(operator, tag, rank string) string {
-	// A build's suffix plays no part in the order of versions.
+	// The range is to take later revisions too.
 	version, _, _ := strings.Cut(ref.VersionTag(rank), "_")
 	within := operator + strings.TrimPrefix(version, "v")
 	if !ref.IsVersionTag(tag) || !ref.IsRange(within) || !ref.Within(rank, within) {

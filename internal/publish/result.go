@@ -48,7 +48,9 @@ func newAuthorsWriter(session *remote.Session, to ref.Reference, dryRun bool) (*
 func (w *Writer) publish(ctx context.Context, r Release, replaced []digest.Digest, result *Pushed) error {
 	result.Digest = r.Graph.Manifest.Digest
 	result.Reference = w.to.At(result.Digest).String()
+	upstream := r.Claim.Upstream
 	r.Claim = claimFor(w.to, result.Digest, result.Name, result.Version)
+	r.Claim.Upstream = upstream
 
 	// What is left behind is listed beside the uploads. No tag moves unless that has worked.
 	var listing errgroup.Group

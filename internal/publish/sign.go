@@ -1,7 +1,6 @@
 package publish
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -54,7 +53,7 @@ func sign(ctx context.Context, job *release.Job, w *Writer, key *verify.Key) (*P
 	if err := vet(request, found); err != nil {
 		return nil, err
 	}
-	result := &Pushed{Name: labels.Name, Version: cmp.Or(labels.Version, ref.TagVersion(at.Tag))}
+	result := &Pushed{Name: labels.Name, Version: labels.VersionUnder(at.Tag, "")}
 	signed := Release{Graph: &release.Graph{Manifest: at.Top}, Stored: true, Signer: key}
 	return result, w.publish(ctx, signed, nil, result)
 }

@@ -15,10 +15,14 @@ import (
 )
 
 // chooseTags gives a push's tags, the version first. A plugin with no version takes that of its first version tag.
+// If the first tag is a revision of the version, the release is that revision.
 func chooseTags(to ref.Reference, version string, more []string) (tags []string, _ string, err error) {
 	asked := slices.Concat([]string{cmp.Or(to.Tag, version, ref.Latest)}, more)
 	for _, tag := range asked {
 		version = cmp.Or(version, ref.TagVersion(ref.VersionTag(tag)))
+	}
+	if ref.IsRevised(asked[0], version) {
+		version = ref.TagVersion(asked[0])
 	}
 	for _, tag := range asked {
 		tag = ref.VersionTag(tag)

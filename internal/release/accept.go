@@ -38,7 +38,7 @@ func (l Labels) AgreeWith(tag string) bool {
 		return !l.isOtherImageThan(tag)
 	}
 	isImagesOwn := tag == l.ImageTag || (ref.IsVersionTag(l.ImageTag) && ref.Agrees(tag, l.ImageTag))
-	return isImagesOwn || ref.Agrees(tag, l.Version)
+	return isImagesOwn || ref.Agrees(tag, l.Version) || ref.IsRevised(tag, l.Version)
 }
 
 // isOtherImageThan reports a version tag that the image's own version contradicts.
@@ -49,7 +49,22 @@ func (l Labels) isOtherImageThan(tag string) bool {
 
 // rank places a release that was found under a tag, and signed as some version or none.
 func (l Labels) rank(tag, signedAs string) string {
-	return ref.Rank(tag, cmp.Or(l.version(), signedAs))
+	return ref.Rank(tag, cmp.Or(l.revision(tag, signedAs), l.version(), signedAs))
+}
+
+// revision is the version with its number, if the release is a later revision. The digest covers only the
+// files, so a full tag gives that number and, failing one, a signature.
+func (l Labels) revision(tag, signedAs string) string {
+	stated := cmp.Or(ref.TagVersion(tag), signedAs)
+	if ref.IsRevised(stated, l.Version) {
+		return stated
+	}
+	return ""
+}
+
+// VersionUnder is the plugin's version, with any revision, for a release that was found under a tag and signed so.
+func (l Labels) VersionUnder(tag, signedAs string) string {
+	return cmp.Or(l.revision(tag, signedAs), l.Version, ref.TagVersion(tag), signedAs)
 }
 
 // Accepted is why a release was accepted, and as what.
@@ -137,7 +152,11 @@ func Discount(request Request, tag string, labels Labels, evidence verify.Eviden
 // CheckClaim says why what a signature states does not answer the request.
 func CheckClaim(request Request, tag string, labels Labels, claim verify.Claim) error {
 	// A plugin with no version of its own is tied to its tag by the signature alone.
-	if labels.Version == "" && tag != labels.ImageTag && !ref.Agrees(tag, claim.Version) {
+	isOtherVersion := labels.Version == "" && tag != labels.ImageTag && !ref.Agrees(tag, claim.Version)
+	// So is a revision. Another tool's signature states no version, and then the tag is all that there is.
+	ofTag, ofClaim := ref.Revision(tag, labels.Version), ref.Revision(claim.Version, labels.Version)
+	isOtherRevision := ofTag > 0 && ofClaim > 0 && ofTag != ofClaim
+	if isOtherVersion || isOtherRevision {
 		return fmt.Errorf("it is for version %q, not for tag %s", claim.Version, tag)
 	}
 	if !labels.Known || nameFits(request, labels.Name, claim.Repository) {

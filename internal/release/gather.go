@@ -107,11 +107,14 @@ func (j *Job) Evidence(at *Resolved, candidates []verify.Signer) verify.Evidence
 // StatedRank is the place among versions that a release claims, in its manifest or else
 // in a signature. Nothing is verified.
 func (j *Job) StatedRank(at *Resolved) (string, error) {
-	if version := cmp.Or(at.Labels().version(), at.Content.Version); version != "" {
-		return ref.Rank(at.Tag, version), nil
+	labels := at.Labels()
+	labels.Version = cmp.Or(labels.Version, at.Content.Version)
+	// Under a moving tag, only a signature says which revision it is.
+	if labels.version() != "" && ref.TagVersion(at.Tag) != "" {
+		return labels.rank(at.Tag, ""), nil
 	}
 	evidence := j.Evidence(at, nil)
-	return ref.Rank(at.Tag, signedVersion(evidence.Signatures())), evidence.Incomplete
+	return labels.rank(at.Tag, signedVersion(evidence.Signatures())), evidence.Incomplete
 }
 
 // Stated finds every signature of a digest, and verifies none.

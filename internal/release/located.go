@@ -32,11 +32,12 @@ type Located struct {
 	Signers    []verify.Identity `json:"signers"` // those that were verified
 	Source     Source            `json:"source"`
 
-	SignerNames  verify.Names   `json:"signer_names,omitempty"` // what the rules call them
-	Distribution string         `json:"distribution,omitempty"` // the Python package that carries it
-	Repaired     []cache.Damage `json:"repaired,omitempty"`     // what a pull put right
-	SetAside     []string       `json:"set_aside,omitempty"`    // where changed and added files were moved
-	Notes        []string       `json:"notes,omitempty"`
+	SignerNames  verify.Names     `json:"signer_names,omitempty"` // what the rules call them
+	Upstream     *verify.Upstream `json:"upstream,omitempty"`     // where a verified signer imported it from
+	Distribution string           `json:"distribution,omitempty"` // the Python package that carries it
+	Repaired     []cache.Damage   `json:"repaired,omitempty"`     // what a pull put right
+	SetAside     []string         `json:"set_aside,omitempty"`    // where changed and added files were moved
+	Notes        []string         `json:"notes,omitempty"`
 
 	Plugin *plugin.Plugin `json:"-"`
 	// DataKey names the plugin's data folder, if that is not the one of its repository or its root.
@@ -52,6 +53,7 @@ func InCache(repository string, release cache.Release, root string) *Located {
 		Digest:     release.Digest,
 		Root:       root,
 		Signers:    release.Signers,
+		Upstream:   release.Upstream,
 		Source:     FromCache,
 	}
 	if repository != "" {

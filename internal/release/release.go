@@ -3,6 +3,7 @@ package release
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/plugship/plugship/cache"
 	"github.com/plugship/plugship/internal/fault"
@@ -27,22 +28,30 @@ type Release struct {
 // Name is the plugin's own, else the one that was expected, else that of its repository.
 func (r *Release) Name() string { return cmp.Or(r.labels.Name, r.Request.Name, r.Request.Ref.Base()) }
 
-// Version is the plugin's own, else that of its tag, else the one that it was signed as.
-func (r *Release) Version() string {
-	return cmp.Or(r.labels.Version, ref.TagVersion(r.Tag), r.SignedAs)
+// Version is the plugin's own with its revision, else that of its tag, else the one that it was signed as.
+func (r *Release) Version() string { return r.labels.VersionUnder(r.Tag, r.SignedAs) }
+
+// Versions are all that a lock may give for the release. For a revision, and for a plugin that
+// states no version, what a lock says depends on the tag and the signatures that it was found with.
+func (r *Release) Versions() []string {
+	versions := []string{r.labels.Version, r.Version()}
+	for _, s := range r.Verdict.Accepted {
+		if r.labels.Version == "" || ref.IsRevised(s.Claim.Version, r.labels.Version) {
+			versions = append(versions, s.Claim.Version)
+		}
+	}
+	return slices.Compact(versions)
 }
 
-// Versions are all that a lock may give for the release. For a plugin that states
-// none, what a lock says depends on the tag and the signatures that it was found with.
-func (r *Release) Versions() []string {
-	if r.labels.Version != "" {
-		return []string{r.labels.Version}
-	}
-	versions := []string{"", r.Version()}
+// upstream is where a trusted signer says that this version came from, or nil.
+func (r *Release) upstream() *verify.Upstream {
 	for _, s := range r.Verdict.Accepted {
-		versions = append(versions, s.Claim.Version)
+		isOtherRevision := ref.FullVersion(s.Claim.Version) != ref.FullVersion(r.Version())
+		if s.Claim.Upstream.Commit != "" && !isOtherRevision {
+			return &s.Claim.Upstream
+		}
 	}
-	return versions
+	return nil
 }
 
 // Evidence is all that was found on who signed it.
@@ -53,6 +62,7 @@ func (r *Release) record() cache.Release {
 		Digest:   r.Top.Digest,
 		Name:     r.Name(),
 		Version:  r.Version(),
+		Upstream: r.upstream(),
 		Root:     r.found.root,
 		Searched: r.found.searched,
 
