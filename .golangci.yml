@@ -18,7 +18,7 @@ linters:
       rules:
         helpers:
           files:
-            - "**/internal/{atomicfile,blobs,clientfile,escape,fault,git,jsonfile,lazy,lock,must,notice,parallel,pooled,portable,secret,stray,text,tomlfile}/*.go"
+            - "**/internal/{atomicfile,blobs,clientfile,escape,fault,git,jsonfile,lazy,lock,market,must,notice,parallel,pooled,portable,secret,stray,text,tomlfile}/*.go"
             - "!$test"
           deny:
             - &root {pkg: "github.com/plugship/plugship$", desc: it is a higher layer}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/plugship/plugship/internal/market"
 	"github.com/plugship/plugship/plugin"
 )
 
@@ -23,24 +24,6 @@ const (
 	marketFile   = "marketplace.json"
 )
 
-type marketplace struct {
-	Name  string `json:"name"`
-	Owner struct {
-		Name string `json:"name"`
-	} `json:"owner"`
-	Plugins []marketEntry `json:"plugins"`
-}
-
-// A marketEntry holds whatever has to be generated, so that the plugin's signed files stay as they are.
-type marketEntry struct {
-	Name        string                     `json:"name"`
-	Source      string                     `json:"source"`
-	Strict      *bool                      `json:"strict,omitempty"`
-	Description string                     `json:"description,omitempty"`
-	Skills      []string                   `json:"skills,omitempty"`
-	Servers     map[string]json.RawMessage `json:"mcpServers,omitempty"`
-}
-
 // joinMarket puts the plugin in the marketplace, and gives its folder there.
 func (w *wanting) joinMarket() string {
 	if !w.inMarket[w.plugin.Name] {
@@ -53,10 +36,11 @@ func (w *wanting) joinMarket() string {
 	return w.wholeCopy()
 }
 
-// marketEntry restates the skills and servers that Claude Code would not find by itself.
-func (w *wanting) marketEntry() marketEntry {
+// marketEntry restates the skills and servers that Claude Code would not find by itself, so that
+// the plugin's signed files stay as they are.
+func (w *wanting) marketEntry() market.Entry {
 	p := w.plugin
-	e := marketEntry{Name: p.Name, Source: "./" + p.Name}
+	e := market.Entry{Name: p.Name, Source: market.Source{Path: p.Name}}
 	m, err := p.View.Manifest()
 	if err != nil || has(p.View, claudeManifest) {
 		return e
@@ -90,18 +74,17 @@ func (w *wanted) addMarketFile(s *site, keep []string) {
 	entries := w.market
 	if len(keep) > 0 {
 		// The file is generated, so one that is missing or damaged is simply written anew.
-		var old marketplace
+		var old market.Marketplace
 		data, _ := os.ReadFile(filepath.Join(s.marketDir(), marketFolder, marketFile))
 		_ = json.Unmarshal(data, &old)
-		isGone := func(e marketEntry) bool { return !slices.Contains(keep, e.Name) || w.inMarket[e.Name] }
-		entries = append(entries, slices.DeleteFunc(old.Plugins, isGone)...)
+		isGone := func(e market.Entry) bool { return !slices.Contains(keep, e.Name) || w.inMarket[e.Name] }
+		entries = append(entries, slices.DeleteFunc(old.Entries, isGone)...)
 	}
 	if len(entries) == 0 {
 		return
 	}
-	slices.SortFunc(entries, func(a, b marketEntry) int { return cmp.Compare(a.Name, b.Name) })
-	m := marketplace{Name: s.market, Plugins: entries}
-	m.Owner.Name = "plugship"
+	slices.SortFunc(entries, func(a, b market.Entry) int { return cmp.Compare(a.Name, b.Name) })
+	m := market.Marketplace{Name: s.market, Owner: market.Owner{Name: "plugship"}, Entries: entries}
 	files := map[string]File{marketFile: generatedFile(indented(m))}
 	w.Copies[s.marketFolder()] = newCopy(Owner{Clients: []string{"claude", "codex", "copilot"}}, files)
 }
@@ -160,6 +143,6 @@ func (r copilot) want(w *wanting) {
 	w.joinMarket()
 	w.sight = copilotSight
 	// Copilot takes the servers of the marketplace's entry, if it finds none in the plugin itself.
-	at := slices.IndexFunc(w.market, func(e marketEntry) bool { return e.Name == w.plugin.Name })
+	at := slices.IndexFunc(w.market, func(e market.Entry) bool { return e.Name == w.plugin.Name })
 	w.fallbackServers = slices.Collect(maps.Keys(w.market[at].Servers))
 }

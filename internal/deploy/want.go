@@ -6,13 +6,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/plugship/plugship/internal/market"
 )
 
 // wanted is what a job asks for, in the clients' terms.
 type wanted struct {
 	State
 	plugins map[string]*Deployed
-	market  []marketEntry
+	market  []market.Entry
 	// inMarket names the plugins that have their entry.
 	inMarket map[string]bool
 
