@@ -30,6 +30,7 @@ import (
 	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/blobs"
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/jsonfile"
 	"github.com/plugship/plugship/internal/lock"
 	"github.com/plugship/plugship/internal/portable"
 )
@@ -192,6 +193,9 @@ func Temporary() (*Writer, error) {
 	}
 	return c.writer(func() { os.RemoveAll(dir) }), nil
 }
+
+// GitDir is the place for what an import has fetched from a repository. Any pruning deletes it.
+func (w *Writer) GitDir(repository string) string { return w.path("git", jsonfile.Key(repository)) }
 
 // Close ends the writing.
 func (w *Writer) Close() { w.close() }

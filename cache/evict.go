@@ -175,6 +175,7 @@ var sweptFolders = []sweptFolder{
 	{"trees", isDigest},
 	{"inventories", isDigest},
 	{"blobs/sha256", isDigest},
+	{"git", isKey},
 	{"tmp", isStaged},
 }
 

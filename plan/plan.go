@@ -32,7 +32,10 @@ type Options struct {
 	Never        []string // paths on disk that do not ship even from inside the root, such as an output
 	Mute         []string // rules whose warnings are dropped
 	Strict       bool     // let warnings stop [Build] too
+	AllTracked   bool     // ship all that git tracks, whatever a .plugshipignore says
 	Limits       Limits
+
+	listing plugin.Listing
 }
 
 // A Plan lists what ships.
@@ -93,12 +96,32 @@ func DraftContext(ctx context.Context, dir string, opts Options) (*Plan, error) 
 // For each folder it gives a plan or an error. An ignore pattern need match in only one of them,
 // so the first plan has the notes that hold for all, and the others have none.
 func DraftEach(ctx context.Context, dirs []string, opts Options) ([]*Plan, []error) {
+	listings := make([]plugin.Listing, len(dirs))
+	for i, dir := range dirs {
+		listings[i].Dir = dir
+	}
+	return DraftListed(ctx, listings, opts)
+}
+
+// DraftListed is [DraftEach] for what [plugin.Discover] has found. A plugin that an
+// entry of a marketplace defines gets its manifest from there, and only the parts that it names.
+func DraftListed(ctx context.Context, listings []plugin.Listing, opts Options) ([]*Plan, []error) {
 	repos := repositories{ctx: ctx}
 	defer repos.close()
-	plans, errs := parallel.Map(ctx, 2*runtime.GOMAXPROCS(0), dirs, func(dir string) (*Plan, error) {
-		return draft(dir, opts, &repos)
+	plans, errs := parallel.Map(ctx, 2*runtime.GOMAXPROCS(0), listings, func(l plugin.Listing) (*Plan, error) {
+		if l.Err != nil {
+			return nil, l.Err
+		}
+		own := opts
+		own.listing = l
+		return draft(l.Dir, own, &repos)
 	})
 	keepSharedNotes(plans)
+	for i, p := range plans {
+		if p != nil {
+			p.Notes = append(p.Notes, listings[i].Notes...)
+		}
+	}
 	return plans, errs
 }
 
@@ -131,6 +154,11 @@ func outline(dir string, opts Options, repos *repositories) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if opts.listing.Manifest != nil {
+		if err := p.define(opts.listing); err != nil {
+			return nil, err
+		}
+	}
 	p.Plugin = plugin.New(shippedFS(p.Files), p.Root)
 	if _, err := p.Plugin.Manifest(); !errors.Is(err, plugin.ErrNotFound) {
 		return p, nil
@@ -160,6 +188,10 @@ func draft(dir string, opts Options, repos *repositories) (*Plan, error) {
 	secrets, err := findSecrets(p, opts.AllowSecrets)
 	if err != nil {
 		return nil, err
+	}
+	// An entry that leads here says that this is a plugin, whatever else it lists.
+	if opts.listing.Name == "" && p.Plugin.IsMarketplace() {
+		p.Findings = append(p.Findings, marketplaceFinding())
 	}
 	p.Findings = append(p.Findings, secrets...)
 	p.Findings = append(p.Findings, findings...)

@@ -83,9 +83,22 @@ func Root(dir string) (string, error) {
 	return p.Root, nil
 }
 
+// Folder gives the place at which [Build] would look for the plugin of dir, and reads nothing there.
+func Folder(dir string) (string, error) {
+	src, err := locate(dir)
+	if err != nil {
+		return "", err
+	}
+	return portable.Resolve(src.dir)
+}
+
+func newSource(dir string) *source {
+	return &source{dir: dir, minimum: newChoice(), needed: newChoice(), included: newChoice()}
+}
+
 // locate finds the plugin's folder, which is dir unless that is a Python project.
 func locate(dir string) (*source, error) {
-	src := &source{dir: dir, minimum: newChoice(), needed: newChoice(), included: newChoice()}
+	src := newSource(dir)
 	var err error
 	src.pulled, err = readPulledTree(dir)
 	if err != nil {
@@ -113,6 +126,9 @@ func locate(dir string) (*source, error) {
 }
 
 func findSource(dir string, opts Options, repos *repositories) (*source, error) {
+	if opts.listing.Manifest != nil {
+		return definedSource(dir, opts, repos)
+	}
 	src, err := locate(dir)
 	if err != nil {
 		return nil, err
@@ -133,6 +149,20 @@ func findSource(dir string, opts Options, repos *repositories) (*source, error) 
 		}
 	}
 	for _, pattern := range slices.Concat(src.patterns, opts.Include) {
+		if err := src.include(pattern); err != nil {
+			return nil, err
+		}
+	}
+	return src, nil
+}
+
+// definedSource is a folder that need not be a plugin by itself. Its entry says which parts ship.
+func definedSource(dir string, opts Options, repos *repositories) (*source, error) {
+	src := newSource(dir)
+	if _, err := src.open(repos); err != nil && (src.top == nil || !errors.Is(err, plugin.ErrNotFound)) {
+		return nil, err
+	}
+	for _, pattern := range opts.Include {
 		if err := src.include(pattern); err != nil {
 			return nil, err
 		}

@@ -87,6 +87,10 @@ func (w *walker) refine(v verdict, name string, entry, target *node) (verdict, e
 	if v.included || v.ignored != "" {
 		return v, nil
 	}
+	if w.shipsAllTracked && entry.tracked {
+		v.ignored = w.ignores.given.reason(name, target.isFolder())
+		return v, nil
+	}
 	if w.pulled != nil {
 		v.ignored = cmp.Or(w.pulled.reason(name), w.ignores.given.reason(name, target.isFolder()))
 		return v, nil

@@ -15,14 +15,15 @@ import (
 // A walker fills a plan from the folder of a source.
 type walker struct {
 	*source
-	repos    *repositories
-	plan     *Plan
-	tree     portable.Tree // checks the names that ship, and counts them against the limits
-	ignores  *ignores
-	never    func(source string) bool
-	gitFiles map[*repository][]gitFile
-	filters  filters
-	modeless []string // the files of which neither the disk nor git says whether they are executable
+	repos           *repositories
+	plan            *Plan
+	tree            portable.Tree // checks the names that ship, and counts them against the limits
+	ignores         *ignores
+	never           func(source string) bool
+	gitFiles        map[*repository][]gitFile
+	filters         filters
+	shipsAllTracked bool
+	modeless        []string // the files of which neither the disk nor git says whether they are executable
 }
 
 // A place is a file or folder that the walk has reached.
@@ -50,6 +51,8 @@ func walk(src *source, opts Options, repos *repositories) (*Plan, error) {
 		never:    neverShipped(src.root, opts.Never),
 		gitFiles: map[*repository][]gitFile{},
 		filters:  filters{},
+
+		shipsAllTracked: opts.AllTracked,
 	}
 	if err := w.visitFolder(place{target: ".", node: src.top, verdict: w.verdictAtTop()}, nil); err != nil {
 		return nil, err

@@ -14,8 +14,10 @@ import (
 
 // A Discovery is the result of searching folders for plugins.
 type Discovery struct {
-	Roots   []string  `json:"roots"`
+	Roots   []string  `json:"roots"` // the folders that are plugins by themselves
 	Skipped []Skipped `json:"skipped"`
+	// Plugins has those, and also what only an entry of a marketplace defines, or gets wrong.
+	Plugins []Listing `json:"-"`
 }
 
 // Skipped is a path that was left out, and why.
@@ -29,6 +31,7 @@ var fixtureFolders = []string{"testdata", "fixtures", "__fixtures__", "test-fixt
 // Discover finds the plugins in or under each folder, in order. A leading ~ is
 // the user's home. It does not look inside a plugin, a dot-folder, test fixtures
 // or installed packages, and it follows a link only to a plugin's root.
+// Of a marketplace it takes the plugins that are listed, and names those that are elsewhere.
 // A folder that does not exist is skipped, unless none of them does.
 func Discover(dirs ...string) (Discovery, error) {
 	found := Discovery{Roots: []string{}, Skipped: []Skipped{}}
@@ -57,6 +60,9 @@ func Discover(dirs ...string) (Discovery, error) {
 
 // start takes a folder that was named, which is a plugin or holds some.
 func (d *Discovery) start(dir string) error {
+	if m := marketplaceIn(dir); m != nil {
+		return d.addMarketplace(dir, m)
+	}
 	p, err := Open(dir)
 	if err != nil {
 		return d.search(dir)
@@ -69,12 +75,12 @@ func (d *Discovery) start(dir string) error {
 			return err
 		}
 	}
-	if len(inside.Roots) == 0 {
-		d.Roots = append(d.Roots, dir)
+	if len(inside.Plugins) == 0 {
+		d.add(Listing{Dir: dir})
 		return nil
 	}
 	d.skip(dir, "it has a manifest of its own, but holds other plugins")
-	d.Roots = append(d.Roots, inside.Roots...)
+	d.add(inside.Plugins...)
 	d.Skipped = append(d.Skipped, inside.Skipped...)
 	return nil
 }
@@ -94,18 +100,23 @@ func (d *Discovery) search(dir string) error {
 		}
 		// Stat follows a link, and the entry does not.
 		isLink := !entry.IsDir()
+		isMarketplace := !isLink && New(os.DirFS(path), path).IsMarketplace()
 		// The marker is tested before the fixture names, so that a plugin may be called "test".
 		switch {
 		case strings.HasPrefix(name, "."):
 			d.skip(path, "a dot-folder")
 		case portable.IsGenerated(name):
 			d.skip(path, "installed or generated files")
-		case New(os.DirFS(path), path).hasMarker():
-			d.Roots = append(d.Roots, path)
+		case New(os.DirFS(path), path).hasMarker() && !isMarketplace:
+			d.add(Listing{Dir: path})
 		case slices.Contains(fixtureFolders, strings.ToLower(name)):
 			d.skip(path, "test fixtures")
 		case isLink:
 			d.skip(path, "a link to a folder that is not a plugin")
+		case isMarketplace:
+			if err := d.start(path); err != nil {
+				return err
+			}
 		default:
 			if err := d.search(path); err != nil {
 				return err
@@ -113,6 +124,16 @@ func (d *Discovery) search(dir string) error {
 		}
 	}
 	return readErr
+}
+
+func (d *Discovery) add(found ...Listing) {
+	d.Plugins = append(d.Plugins, found...)
+	for _, l := range found {
+		isWhole := l.Err == nil && !l.NamesParts
+		if _, notPlugin := Open(l.Dir); isWhole && (l.Manifest == nil || notPlugin == nil) {
+			d.Roots = append(d.Roots, l.Dir)
+		}
+	}
 }
 
 func (d *Discovery) skip(path, reason string) {

@@ -46,6 +46,17 @@ func (a *app) signingFlags(cmd *cobra.Command) keyFunc {
 	}
 }
 
+// signerUnlessDryKeyless asks Sigstore for nothing in a dry run. IsUnsigned says whether no signing was asked for.
+func signerUnlessDryKeyless(
+	ctx context.Context, client *plugship.Client, cmd *cobra.Command, signer keyFunc, dryRun bool,
+) (key *verify.Key, isUnsigned bool, err error) {
+	if keyless, _ := cmd.Flags().GetBool("keyless"); keyless && dryRun {
+		return nil, false, nil
+	}
+	key, err = signer(ctx, client)
+	return key, key == nil, err
+}
+
 func (a *app) keylessKey(
 	ctx context.Context, client *plugship.Client, opts verify.KeylessOptions,
 ) (*verify.Key, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -78,6 +79,15 @@ func (a *app) listFolders(manager *plugin.Manager, dirs []string) error {
 	}
 	manager.Load(found.Roots...)
 	listing := folderListing{Status: manager.Status(), Skipped: found.Skipped}
+	for _, l := range found.Plugins {
+		switch {
+		case l.Err != nil:
+			listing.Failed = append(listing.Failed, plugin.Failure{Root: l.Dir, Reason: l.Err.Error(), Err: l.Err})
+		case l.NamesParts || !slices.Contains(found.Roots, l.Dir):
+			const reason = "only its entry in the marketplace defines it, which push --all and import turn into a manifest"
+			listing.Skipped = append(listing.Skipped, plugin.Skipped{Path: l.Name, Reason: reason})
+		}
+	}
 	err = result(a, listing, func() { a.showFolderListing(listing) })
 	for _, failure := range listing.Failed {
 		err = errors.Join(err, fmt.Errorf("%s: %w", failure.Root, failure.Err))

@@ -61,15 +61,10 @@ With --all, REF is a prefix, and each plugin found in DIR goes to REF/NAME.`,
 			oci.AnnotationSource:   source,
 			oci.AnnotationRevision: revision,
 		}
-		// A dry run asks Sigstore for nothing.
-		keyless, _ := flags.GetBool("keyless")
-		skipsSigning := keyless && opts.DryRun
-		if !skipsSigning {
-			// The key is opened first, so that it unlocks while the plugin is planned, packed and uploaded.
-			opts.Signer, err = signer(ctx, client)
-			if err != nil {
-				return err
-			}
+		// The key is opened first, so that it unlocks while the plugin is planned, packed and uploaded.
+		var isUnsigned bool
+		if opts.Signer, isUnsigned, err = signerUnlessDryKeyless(ctx, client, cmd, signer, opts.DryRun); err != nil {
+			return err
 		}
 		job := pushJob{dir: args[0], to: args[1], planning: options(client.Cache().Dir, to.Layout), opts: opts}
 		if all {
@@ -80,7 +75,7 @@ With --all, REF is a prefix, and each plugin found in DIR goes to REF/NAME.`,
 		if err != nil {
 			return err
 		}
-		if opts.Signer == nil && !skipsSigning {
+		if isUnsigned {
 			a.warnf("this push is unsigned, and pull refuses what has no signature; sign with --key or --keyless")
 		}
 		return nil

@@ -61,7 +61,8 @@ Exit codes: 0 done, 1 failed, 2 usage, 3 refused by trust or integrity, 4 not fo
 	group("Author",
 		a.initCommand(), a.planCommand(), a.validateCommand(), a.hashCommand(), a.packCommand(), a.linkCommand())
 	group("Publish",
-		a.pushCommand(), a.attachCommand(), a.signCommand(), a.keygenCommand(), a.loginCommand(), a.logoutCommand())
+		a.pushCommand(), a.importCommand(), a.attachCommand(),
+		a.signCommand(), a.keygenCommand(), a.loginCommand(), a.logoutCommand())
 	group("Use",
 		a.pullCommand(), a.locateCommand(), a.listCommand(), a.inspectCommand(), a.diffCommand(),
 		a.versionsCommand(), a.mcpCommand())

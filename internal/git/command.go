@@ -1,4 +1,4 @@
-// Package git finds checkouts, and runs git so that a repository has no say in what is run.
+// Package git finds checkouts, fetches commits, and runs git so that a repository has no say in what is run.
 package git
 
 import (
@@ -22,11 +22,8 @@ func Command(ctx context.Context, top string, args ...string) *exec.Cmd {
 		// A person's own attributes are no part of a commit.
 		"-c", "core.attributesFile=" + os.DevNull,
 	}
-	cmd := exec.CommandContext(ctx, "git", append(overrides, args...)...)
+	cmd := newCommand(ctx, append(overrides, args...))
 	cmd.Dir = top
-	cmd.SysProcAttr = endsWithParent()
-	// A wrapper's children may hold the pipes open after it is killed.
-	cmd.WaitDelay = 3 * time.Second
 	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), redirectsGit),
 		// Git finds the repository by itself, because naming it would skip the check of its owner.
 		"GIT_CEILING_DIRECTORIES="+filepath.Dir(top),
@@ -38,6 +35,14 @@ func Command(ctx context.Context, top string, args ...string) *exec.Cmd {
 		"GIT_ALLOW_PROTOCOL=",
 		"GIT_FLUSH=1",
 	)
+	return cmd
+}
+
+func newCommand(ctx context.Context, args []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.SysProcAttr = endsWithParent()
+	// A wrapper's children may hold the pipes open after it is killed.
+	cmd.WaitDelay = 3 * time.Second
 	return cmd
 }
 

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/text"
@@ -64,7 +65,8 @@ var ErrNone = errors.New("there is no marketplace")
 func Read(fsys fs.FS) (*Marketplace, error) {
 	var m *Marketplace
 	for _, file := range Files {
-		if _, err := fs.Lstat(fsys, file); err != nil {
+		// A link that leaves the folder is there, and cannot be read.
+		if _, err := fs.Stat(fsys, file); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 			continue
 		}
 		if m == nil {
@@ -155,9 +157,13 @@ func readEntry(raw json.RawMessage, pluginRoot string) (e Entry) {
 	return e
 }
 
-// Lists reports whether an entry has that name, or that folder of the marketplace.
-func (m *Marketplace) Lists(name, folder string) bool {
+// ListsTop reports an entry for the plugin of that name at the top of the marketplace. Its source
+// is that folder, or an address, which may be that of the marketplace's own repository.
+func (m *Marketplace) ListsTop(name string) bool {
 	return slices.ContainsFunc(m.Entries, func(e Entry) bool {
-		return (name != "" && strings.EqualFold(e.Name, name)) || (e.Source.IsLocal() && e.Source.Path == folder)
+		if e.Source.IsLocal() {
+			return e.Source.Path == "."
+		}
+		return strings.EqualFold(e.Name, name)
 	})
 }

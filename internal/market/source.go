@@ -35,6 +35,9 @@ func (s *Source) UnmarshalJSON(data []byte) (err error) {
 }
 
 var (
+	errLeaves   = errors.New("leaves the repository")
+	errNoFolder = errors.New("is no folder of the repository")
+
 	fullCommit = lazy.Regexp(`^[0-9a-f]{40}$`)
 	// anyAddress matches a scheme, a remote helper such as ext::, and git@host:path.
 	anyAddress = lazy.Regexp(`^[^/]*:`)
@@ -72,7 +75,7 @@ func localSource(written string) (Source, error) {
 	isInGit := strings.Contains("/"+strings.ToLower(folder)+"/", "/.git/")
 	// Windows would take a backslash or a drive for the start of another path.
 	if !fs.ValidPath(folder) || strings.ContainsAny(folder, `\:`) || isInGit {
-		return Source{}, fmt.Errorf("its path, %.200q, leaves the repository", written)
+		return Source{}, fmt.Errorf("its path, %.200q, %w", written, errLeaves)
 	}
 	return Source{Path: folder}, nil
 }

@@ -58,7 +58,7 @@ func (s *syncing) describe(ctx context.Context, writer *cache.Writer, m *Member,
 	default:
 		synced.Status = release.Added
 	}
-	synced.Activities = activityChanges(before, synced.Plugin)
+	synced.Activities = release.ActivityChanges(before, synced.Plugin)
 	if before != nil {
 		synced.Components, _ = plugin.DiffComponents(before, synced.Plugin)
 	}
@@ -75,25 +75,6 @@ func (s *syncing) changesSigners(m *Member, synced *SyncedPlugin) bool {
 	}
 	stillSigns := func(id verify.Identity) bool { return slices.Contains(synced.Signers, id) }
 	return !slices.ContainsFunc(m.Locked.Signers, stillSigns)
-}
-
-// activityChanges counts every activity as added if there is nothing to compare with.
-// A plugin that cannot be read may do anything, and so never passes for one that runs nothing.
-func activityChanges(before, after *plugin.Plugin) []plugin.ActivityChange {
-	if before != nil {
-		if changes, err := plugin.DiffActivities(before, after); err == nil {
-			return changes
-		}
-	}
-	activities, err := after.Activities()
-	if err != nil {
-		activities = []plugin.Activity{{Kind: plugin.NotUnderstood, File: ".", Detail: err.Error()}}
-	}
-	var changes []plugin.ActivityChange
-	for _, activity := range activities {
-		changes = append(changes, plugin.ActivityChange{Activity: activity, Change: plugin.Added})
-	}
-	return changes
 }
 
 // lockedPlugin gives the release that an update leaves behind, or nil if it can no longer be had.

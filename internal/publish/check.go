@@ -22,16 +22,16 @@ type Drafted struct {
 func DraftAll(
 	ctx context.Context, dir string, exclude []string, opts plan.Options,
 ) ([]Drafted, []plugin.Skipped, error) {
-	roots, skipped, err := discover(ctx, dir, exclude)
+	listings, skipped, err := discover(ctx, dir, exclude)
 	if err != nil {
 		return nil, skipped, err
 	}
-	plans, errs := plan.DraftEach(ctx, roots, opts)
-	all := make([]Drafted, len(roots))
+	plans, errs := plan.DraftListed(ctx, listings, opts)
+	all := make([]Drafted, len(listings))
 	// Any prefix serves, since only the last element of a repository depends on the plugin.
 	names := namer{prefix: ref.Reference{Registry: "localhost", Repository: "plugins"}}
 	for i, p := range plans {
-		all[i] = Drafted{Dir: roots[i], Plan: p, Err: errs[i]}
+		all[i] = Drafted{Dir: listings[i].Dir, Plan: p, Err: errs[i]}
 		if errs[i] != nil {
 			continue
 		}

@@ -55,6 +55,8 @@ type push struct {
 	opts   PushOptions
 	limits plan.Limits
 	result *Pushed
+
+	upstream verify.Upstream // where it was imported from, if it was
 }
 
 // newPush checks all that can be checked without a connection.
@@ -138,6 +140,7 @@ func (p *push) run(ctx context.Context) error {
 		Stored: tags.stored,
 		Blobs:  uploads.wait,
 		Signer: p.opts.Signer,
+		Claim:  verify.Claim{Upstream: p.upstream},
 		Names:  tags.names,
 	}, tags.replaced, p.result)
 }

@@ -24,25 +24,25 @@ import (
 func PlanAll(
 	ctx context.Context, dir string, exclude []string, opts plan.Options,
 ) ([]*plan.Plan, []plugin.Skipped, error) {
-	roots, skipped, err := discover(ctx, dir, exclude)
+	listings, skipped, err := discover(ctx, dir, exclude)
 	if err != nil {
 		return nil, skipped, err
 	}
-	plans, errs := plan.DraftEach(ctx, roots, opts)
+	plans, errs := plan.DraftListed(ctx, listings, opts)
 	for i, p := range plans {
 		if errs[i] != nil {
 			continue
 		}
 		if err := p.Findings.Err(opts.Strict); err != nil {
 			plans[i] = nil
-			errs[i] = fmt.Errorf("%s: %w", roots[i], err)
+			errs[i] = fmt.Errorf("%s: %w", listings[i].Dir, err)
 		}
 	}
 	return plans, skipped, errors.Join(errs...)
 }
 
-// discover gives the folders of the plugins in or under dir that are not excluded, and the folders that it skipped.
-func discover(ctx context.Context, dir string, exclude []string) ([]string, []plugin.Skipped, error) {
+// discover gives the plugins in or under dir that are not excluded, and the folders that it skipped.
+func discover(ctx context.Context, dir string, exclude []string) ([]plugin.Listing, []plugin.Skipped, error) {
 	found, err := plugin.Discover(dir)
 	if err != nil {
 		return nil, nil, err
@@ -53,31 +53,37 @@ func discover(ctx context.Context, dir string, exclude []string) ([]string, []pl
 	}
 	for _, submodule := range unfetched {
 		// The plan of a plugin that holds one says whether it matters.
-		if !slices.ContainsFunc(found.Roots, func(root string) bool { return portable.Inside(root, submodule) }) {
+		holdsIt := func(l plugin.Listing) bool { return portable.Inside(l.Dir, submodule) }
+		if !slices.ContainsFunc(found.Plugins, holdsIt) {
 			const reason = "a submodule that was not fetched; if it holds plugins, run git submodule update --init"
 			found.Skipped = append(found.Skipped, plugin.Skipped{Path: submodule, Reason: reason})
 		}
 	}
-	var roots []string
-	for _, root := range found.Roots {
-		at := slices.IndexFunc(exclude, func(pattern string) bool { return excludes(pattern, dir, root) })
+	var listings []plugin.Listing
+	var used []string
+	for _, l := range found.Plugins {
+		// Entries may share a folder, so each can also be left out by its name.
+		isExcluded := func(pattern string) bool { return excludes(pattern, dir, l.Dir) || pattern == l.Name }
+		at := slices.IndexFunc(exclude, isExcluded)
 		if at < 0 {
-			roots = append(roots, root)
+			listings = append(listings, l)
 			continue
 		}
-		found.Skipped = append(found.Skipped, plugin.Skipped{Path: root, Reason: "excluded by " + exclude[at]})
+		used = append(used, l.Name)
+		found.Skipped = append(found.Skipped, plugin.Skipped{Path: l.Dir, Reason: "excluded by " + exclude[at]})
 	}
 	for _, pattern := range exclude {
 		// A mistyped pattern would publish what was meant to stay private.
-		if !slices.ContainsFunc(found.Skipped, func(s plugin.Skipped) bool { return excludes(pattern, dir, s.Path) }) {
+		isMatch := func(s plugin.Skipped) bool { return excludes(pattern, dir, s.Path) }
+		if !slices.Contains(used, pattern) && !slices.ContainsFunc(found.Skipped, isMatch) {
 			return nil, nil, fault.New(fault.Usage,
 				"--exclude %q matches no plugin in %s; write a path or a glob from there", pattern, dir)
 		}
 	}
-	if len(roots) == 0 {
+	if len(listings) == 0 {
 		return nil, found.Skipped, fault.New(fault.NotFound, "there is no plugin in %s", dir)
 	}
-	return roots, found.Skipped, nil
+	return listings, found.Skipped, nil
 }
 
 // excludes matches a folder or any of its parents, written from dir or as it was found.

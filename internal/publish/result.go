@@ -36,11 +36,19 @@ type Pushed struct {
 
 // newAuthorsWriter is for push, sign and attach.
 func newAuthorsWriter(session *remote.Session, to ref.Reference, dryRun bool) (*Writer, error) {
-	if to.IsBundle() {
-		return nil, fault.New(fault.Usage, "%s is a bundle, which only mirror writes; "+
-			"publish to a folder, then: plugship mirror oci:FOLDER --to FILE.tar", to)
+	if err := CheckDestination(to); err != nil {
+		return nil, err
 	}
 	return NewWriter(session, to, dryRun)
+}
+
+// CheckDestination refuses a place that an author cannot publish to.
+func CheckDestination(to ref.Reference) error {
+	if to.IsBundle() {
+		return fault.New(fault.Usage, "%s is a bundle, which only mirror writes; "+
+			"publish to a folder, then: plugship mirror oci:FOLDER --to FILE.tar", to)
+	}
+	return nil
 }
 
 // publish writes a release as the plugin that the result names, and completes the result.

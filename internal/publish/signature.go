@@ -59,12 +59,14 @@ func (w *Writer) ownSignature(ctx context.Context, key *verify.Key, claim verify
 	}
 	for _, s := range own {
 		// A mirror changes only the start of a repository's name, and a pull looks only at the end.
-		if path.Base(s.Claim.Repository) == path.Base(claim.Repository) && s.Claim.Version == claim.Version {
+		if path.Base(s.Claim.Repository) == path.Base(claim.Repository) && isSameVersion(s.Claim.Version, claim.Version) {
 			return s.Manifest, nil
 		}
 	}
 	return "", nil
 }
+
+func isSameVersion(a, b string) bool { return a == b || ref.Revision(a, b) == 1 }
 
 func (w *Writer) makeSignature(ctx context.Context, r Release) (newSignature, error) {
 	if w.dryRun {
