@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/market"
 	"github.com/plugship/plugship/plugin"
 )
@@ -21,7 +22,12 @@ func (p *Plan) define(l plugin.Listing) error {
 	if !l.NamesParts {
 		return nil
 	}
-	unnamed, err := unnamedParts(plugin.New(shippedFS(p.Files), p.Root), l.Parts)
+	for _, part := range l.Parts {
+		if _, err := shippedFS(p.Files).Stat(part); err != nil && !strings.Contains(part, ":") {
+			return fault.New(fault.Invalid, "the entry %.100q names %.200q, which is not in its folder", l.Name, part)
+		}
+	}
+	unnamed, err := unnamedParts(plugin.New(shippedFS(p.Files), p.Root), l)
 	if err != nil {
 		return err
 	}
@@ -36,19 +42,20 @@ func (p *Plan) define(l plugin.Listing) error {
 }
 
 // unnamedParts gives the files of parts and the folders of skills, but for those that are named.
-func unnamedParts(whole *plugin.Plugin, named []string) (map[string]bool, error) {
+func unnamedParts(whole *plugin.Plugin, l plugin.Listing) (map[string]bool, error) {
 	components, err := whole.Components()
 	if err != nil {
 		return nil, err
 	}
-	unnamed := map[string]bool{}
+	// The settings can choose an agent, which may be one that is left out.
+	unnamed := map[string]bool{"settings.json": true}
 	for _, c := range components {
 		unnamed[c.File] = true
 	}
 	activities, _ := whole.Activities()
 	for _, a := range activities {
-		// A named server or hook may need these.
-		if a.Kind != plugin.AddsProgram && a.Kind != plugin.InstallsPackages {
+		mayBeNeeded := l.RunsPrograms && (a.Kind == plugin.AddsProgram || a.Kind == plugin.InstallsPackages)
+		if !mayBeNeeded {
 			unnamed[a.File] = true
 		}
 	}
@@ -61,7 +68,7 @@ func unnamedParts(whole *plugin.Plugin, named []string) (map[string]bool, error)
 		}
 	}
 	delete(unnamed, market.ManifestFile)
-	for _, name := range named {
+	for _, name := range l.Parts {
 		delete(unnamed, name)
 	}
 	return unnamed, nil

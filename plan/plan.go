@@ -154,7 +154,7 @@ func outline(dir string, opts Options, repos *repositories) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if opts.listing.Manifest != nil {
+	if src.isDefined {
 		if err := p.define(opts.listing); err != nil {
 			return nil, err
 		}

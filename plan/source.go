@@ -33,10 +33,11 @@ type source struct {
 	top  *node
 	fsys fs.FS // what include patterns are matched against
 
-	pulled   *pulledTree // nil unless the folder is in a cache
-	isStaged bool
-	isPython bool     // whether Python's packaging says what ships, which knows no ignore files
-	patterns []string // what the Python project includes
+	pulled    *pulledTree // nil unless the folder is in a cache
+	isDefined bool        // whether an entry of a marketplace gives the manifest
+	isStaged  bool
+	isPython  bool     // whether Python's packaging says what ships, which knows no ignore files
+	patterns  []string // what the Python project includes
 
 	minimal  bool   // whether the plan starts from the minimum, and not from the whole folder
 	minimum  choice // what a minimal plan starts from
@@ -126,12 +127,14 @@ func locate(dir string) (*source, error) {
 }
 
 func findSource(dir string, opts Options, repos *repositories) (*source, error) {
-	if opts.listing.Manifest != nil {
-		return definedSource(dir, opts, repos)
-	}
 	src, err := locate(dir)
 	if err != nil {
 		return nil, err
+	}
+	// A Python project has its plugin, and that one's manifest, further down.
+	hasPluginBelow := (src.isPython || src.isStaged) && !opts.listing.NamesParts
+	if opts.listing.Manifest != nil && !hasPluginBelow {
+		return definedSource(dir, opts, repos)
 	}
 	p, err := src.open(repos)
 	if err != nil {
@@ -159,6 +162,7 @@ func findSource(dir string, opts Options, repos *repositories) (*source, error) 
 // definedSource is a folder that need not be a plugin by itself. Its entry says which parts ship.
 func definedSource(dir string, opts Options, repos *repositories) (*source, error) {
 	src := newSource(dir)
+	src.isDefined = true
 	if _, err := src.open(repos); err != nil && (src.top == nil || !errors.Is(err, plugin.ErrNotFound)) {
 		return nil, err
 	}

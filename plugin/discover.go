@@ -24,6 +24,8 @@ type Discovery struct {
 type Skipped struct {
 	Path   string `json:"path"`
 	Reason string `json:"reason"`
+	// IsEntry is set if Path is the name of an entry in a marketplace.
+	IsEntry bool `json:"-"`
 }
 
 var fixtureFolders = []string{"testdata", "fixtures", "__fixtures__", "test-fixtures", "__tests__", "test", "tests"}
@@ -67,10 +69,8 @@ func (d *Discovery) start(dir string) error {
 	if err != nil {
 		return d.search(dir)
 	}
-	// Gemini CLI installs only from the top of a repository, so one that holds many plugins may have its manifest.
-	mayHoldPlugins := !slices.ContainsFunc(mainManifests, p.isPresent) && len(p.manifestOfSkills()) == 0
 	var inside Discovery
-	if mayHoldPlugins {
+	if p.mayHoldPlugins() {
 		if err := inside.search(dir); err != nil {
 			return err
 		}
@@ -83,6 +83,12 @@ func (d *Discovery) start(dir string) error {
 	d.add(inside.Plugins...)
 	d.Skipped = append(d.Skipped, inside.Skipped...)
 	return nil
+}
+
+// mayHoldPlugins is for the top of a repository of many plugins. It may have Gemini CLI's manifest,
+// since that installs only from there.
+func (p *Plugin) mayHoldPlugins() bool {
+	return !slices.ContainsFunc(mainManifests, p.isPresent) && len(p.manifestOfSkills()) == 0
 }
 
 // search looks for plugins under dir. The entries that were read before an error are still searched.

@@ -40,14 +40,17 @@ func (p *Plugin) IsMarketplace() bool {
 	hasManifest := err != nil || manifest.File != ""
 	isOnlyEntry := len(m.Entries) == 1
 	isListed := m.ListsTop(name) && (hasManifest || isOnlyEntry)
-	return slices.ContainsFunc(m.Entries, isSound) && !isListed
+	// A plugin may come with a list of others that are all elsewhere.
+	isLocal := func(e market.Entry) bool { return e.Source.IsLocal() }
+	isPlugin := slices.ContainsFunc(mainManifests, p.isPresent) && !slices.ContainsFunc(m.Entries, isLocal)
+	return slices.ContainsFunc(m.Entries, isSound) && !isListed && !isPlugin
 }
 
 // addMarketplace takes each plugin that is listed, or says why not.
 func (d *Discovery) addMarketplace(dir string, m *market.Marketplace) error {
 	var inside Discovery
 	top, notPlugin := Open(dir)
-	if notPlugin != nil {
+	if notPlugin != nil || top.mayHoldPlugins() {
 		if err := inside.search(dir); err != nil {
 			return err
 		}
@@ -63,9 +66,9 @@ func (d *Discovery) addMarketplace(dir string, m *market.Marketplace) error {
 			d.add(l)
 			folders = append(folders, l.Dir)
 		case e.Source.Other != "":
-			d.skip(e.Name, "its source in "+e.File+" is of the type "+e.Source.Other)
+			d.skipEntry(e, "its source in "+e.File+" is of the type "+e.Source.Other)
 		default:
-			d.skip(e.Name, "it is in another repository, which plugship import follows")
+			d.skipEntry(e, "it is in another repository, which an import of this marketplace follows")
 		}
 	}
 	isListed := func(found string) bool {
@@ -89,6 +92,10 @@ func (d *Discovery) addMarketplace(dir string, m *market.Marketplace) error {
 		return isListed(s.Path) || holdsMarketFile(s.Path, dir)
 	})...)
 	return nil
+}
+
+func (d *Discovery) skipEntry(e market.Entry, reason string) {
+	d.Skipped = append(d.Skipped, Skipped{Path: e.Name, Reason: reason, IsEntry: true})
 }
 
 func holdsMarketFile(folder, top string) bool {

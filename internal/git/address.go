@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/plugship/plugship/internal/lazy"
+	"github.com/plugship/plugship/internal/secret"
 )
 
 var (
@@ -26,7 +27,7 @@ func Address(written string) (string, error) {
 	case scpForm().MatchString(written):
 		return written, nil
 	}
-	refusal := fmt.Errorf("the address %.200q is not HTTPS, SSH or OWNER/REPO", written)
+	refusal := fmt.Errorf("the address %.200q is not HTTPS, SSH or OWNER/REPO", secret.PublicAddress(written))
 	parsed, err := url.Parse(written)
 	if err != nil || !hostName().MatchString(parsed.Hostname()) || !strings.HasPrefix(written, parsed.Scheme+"://") {
 		return "", refusal

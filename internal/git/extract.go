@@ -96,10 +96,10 @@ func (s Store) list(ctx context.Context, commit string) (entries []treeEntry, er
 	if len(entries) > most {
 		stop()
 		_ = cmd.Wait()
-		return nil, tooLarge(s.From, text.Count(most, "file"), "--max-files")
+		return nil, tooLarge(s.shown(), text.Count(most, "file"), "--max-files")
 	}
 	if err := cmd.Wait(); err != nil {
-		return nil, fmt.Errorf("the cache's copy of %s cannot be read: %w; plugship cache prune deletes it", s.From, err)
+		return nil, fmt.Errorf("the cache's copy of %s cannot be read: %w; plugship cache prune deletes it", s.shown(), err)
 	}
 	return entries, nil
 }
@@ -124,12 +124,12 @@ func entriesNeeded(all []treeEntry, folders []string) []treeEntry {
 func (s Store) checkLimits(entries []treeEntry) error {
 	limits := s.Limits.OrDefault()
 	if len(entries) > limits.MaxFiles {
-		return tooLarge(s.From, text.Count(limits.MaxFiles, "file"), "--max-files")
+		return tooLarge(s.shown(), text.Count(limits.MaxFiles, "file"), "--max-files")
 	}
 	left := limits.MaxSize
 	for _, entry := range entries {
 		if left -= entry.size; left < 0 {
-			return tooLarge(s.From, text.Size(limits.MaxSize), "--max-size")
+			return tooLarge(s.shown(), text.Size(limits.MaxSize), "--max-size")
 		}
 	}
 	return nil

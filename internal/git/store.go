@@ -16,8 +16,10 @@ import (
 	"time"
 
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/lock"
 	"github.com/plugship/plugship/internal/portable"
+	"github.com/plugship/plugship/internal/secret"
 	"github.com/plugship/plugship/internal/text"
 )
 
@@ -91,7 +93,7 @@ func (s Store) fetchInTurn(ctx context.Context, wants []Want, commits []string, 
 	}
 	for i, w := range wants {
 		if errs[i] == nil && commits[i] == "" {
-			errs[i] = fmt.Errorf("%s in %s is not a commit", w, s.From)
+			errs[i] = fmt.Errorf("%s in %s is not a commit", w, s.shown())
 		}
 		// A slot may still hold what an earlier run put there.
 		if errs[i] != nil {
@@ -99,6 +101,14 @@ func (s Store) fetchInTurn(ctx context.Context, wants []Want, commits []string, 
 		}
 	}
 	return nil
+}
+
+// shown is the address without a token, which a CI system may have put in it.
+func (s Store) shown() string {
+	if filepath.IsAbs(s.From) {
+		return s.From
+	}
+	return secret.PublicAddress(s.From)
 }
 
 // slot is the ref that keeps a want's commit. The next run writes over it, so git can in time drop what is old.
@@ -171,7 +181,7 @@ func (s Store) fetchEach(ctx context.Context, wants []Want, lacking []int, errs 
 		}
 		errs[i] = err
 		if isAbsence(err) {
-			errs[i] = fault.Errorf("%s has no %s, or does not give it out: %w", s.From, wants[i], err)
+			errs[i] = fault.Errorf("%s has no %s, or does not give it out: %w", s.shown(), wants[i], err)
 		}
 	}
 	return nil
@@ -185,13 +195,13 @@ func isAbsence(err error) bool {
 
 func (s Store) fetch(ctx context.Context, refspecs []string) error {
 	if s.Offline && !filepath.IsAbs(s.From) {
-		return fault.Errorf("%s cannot be fetched, since this is offline", s.From)
+		return fault.Errorf("%s cannot be fetched, since this is offline", s.shown())
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	limit := s.Limits.OrDefault().MaxSize
 	before := s.size()
-	tooLarge := tooLarge(s.From, text.Size(limit), "--max-size")
+	tooLarge := tooLarge(s.shown(), text.Size(limit), "--max-size")
 	// A server does not say how much it will send, so the store is watched as it grows.
 	go func() {
 		for ctx.Err() == nil {
@@ -207,10 +217,14 @@ func (s Store) fetch(ctx context.Context, refspecs []string) error {
 		return errors.Join(context.Cause(ctx), s.prepare())
 	}
 	if err != nil {
-		return fault.Errorf("cannot fetch %s: %w", s.From, err)
+		// Git's words quote the address too, with or without its user.
+		said := anyURL().ReplaceAllStringFunc(err.Error(), secret.PublicAddress)
+		return fault.Errorf("cannot fetch %s: %s", s.shown(), said)
 	}
 	return nil
 }
+
+var anyURL = lazy.Regexp(`\w+://[^\s']+`)
 
 func tooLarge(repository, limit, flag string) error {
 	return fault.Errorf("%s holds more than %s, the limit; %s raises it", repository, limit, flag)

@@ -104,6 +104,13 @@ func (r *run) discover(ctx context.Context, c *checkout) ([]*item, error) {
 			it.fail(fmt.Errorf("%s is one of %d plugins of that name, so none of them is taken", it.Path, count))
 		}
 	}
+	for _, skipped := range found.Skipped {
+		if skipped.IsEntry {
+			it := &item{Imported: &Imported{Reason: "its marketplace is not at the top, so only its folders are taken"}}
+			it.Name, it.Status = skipped.Path, release.Skipped
+			items = append(items, it)
+		}
+	}
 	if items, err = chosen(items, r.opts.Plugins, func(it *item) string { return it.Name }); err != nil {
 		return nil, err
 	}

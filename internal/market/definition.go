@@ -27,6 +27,8 @@ type Listing struct {
 	// NamesParts is set if that definition says which parts the plugin has. Parts has those that are paths.
 	NamesParts bool
 	Parts      []string
+	// RunsPrograms is set if a hook or a server is among those parts.
+	RunsPrograms bool
 
 	Notes []string
 	// Err says why the entry leads to no plugin.
@@ -55,19 +57,26 @@ func (e Entry) In(top string, manifests []string) Listing {
 		_, err := os.Lstat(filepath.Join(l.Dir, filepath.FromSlash(file)))
 		return err == nil
 	}
-	fields := slices.DeleteFunc(slices.Clone(partFields), func(field string) bool { return e.fields[field] == nil })
+	fields := e.partFields()
 	isLenient := e.Strict != nil && !*e.Strict
-	replacesManifest := len(fields) > 0 && (isLenient || !has(ManifestFile))
+	// Claude Code takes a folder with only another client's manifest for one with none, as lenient entries expect.
+	replacesManifest := len(fields) > 0 && isLenient && !has(ManifestFile)
 	if !replacesManifest && slices.ContainsFunc(manifests, has) {
 		l.Notes = e.noteUnused(fields)
 		return l
 	}
 	l.Manifest = e.manifest()
 	l.NamesParts = len(fields) > 0
+	l.RunsPrograms = e.fields["hooks"] != nil || e.fields["mcpServers"] != nil || e.fields["lspServers"] != nil
 	for _, field := range fields {
 		l.Parts = append(l.Parts, e.paths(field)...)
 	}
 	return l
+}
+
+// partFields lists the fields in which the entry names parts.
+func (e Entry) partFields() []string {
+	return slices.DeleteFunc(slices.Clone(partFields), func(field string) bool { return e.fields[field] == nil })
 }
 
 func checkFolder(top, dir string) error {

@@ -84,7 +84,7 @@ func Read(fsys fs.FS) (*Marketplace, error) {
 	return m, nil
 }
 
-// addUnlisted leaves out what an earlier file has, under the same name or in the same folder.
+// addUnlisted leaves out what an earlier file has, under the same name or as the whole of the same folder.
 func (m *Marketplace) addUnlisted(entries []Entry) {
 	names, folders := map[string]bool{}, map[string]bool{}
 	for _, e := range m.Entries {
@@ -92,7 +92,7 @@ func (m *Marketplace) addUnlisted(entries []Entry) {
 		folders[e.Source.Path] = folders[e.Source.Path] || e.Source.IsLocal()
 	}
 	for _, e := range entries {
-		isListed := names[e.key()] || (e.Source.IsLocal() && folders[e.Source.Path])
+		isListed := names[e.key()] || (e.Source.IsLocal() && folders[e.Source.Path] && len(e.partFields()) == 0)
 		if !isListed {
 			m.Entries = append(m.Entries, e)
 		}

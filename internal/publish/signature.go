@@ -66,7 +66,7 @@ func (w *Writer) ownSignature(ctx context.Context, key *verify.Key, claim verify
 	return "", nil
 }
 
-func isSameVersion(a, b string) bool { return a == b || ref.Revision(a, b) == 1 }
+func isSameVersion(a, b string) bool { return a == b || ref.Revision(ref.FullVersion(a), b) == 1 }
 
 func (w *Writer) makeSignature(ctx context.Context, r Release) (newSignature, error) {
 	if w.dryRun {

@@ -153,10 +153,7 @@ func Discount(request Request, tag string, labels Labels, evidence verify.Eviden
 func CheckClaim(request Request, tag string, labels Labels, claim verify.Claim) error {
 	// A plugin with no version of its own is tied to its tag by the signature alone.
 	isOtherVersion := labels.Version == "" && tag != labels.ImageTag && !ref.Agrees(tag, claim.Version)
-	// So is a revision. Another tool's signature states no version, and then the tag is all that there is.
-	ofTag, ofClaim := ref.Revision(tag, labels.Version), ref.Revision(claim.Version, labels.Version)
-	isOtherRevision := ofTag > 0 && ofClaim > 0 && ofTag != ofClaim
-	if isOtherVersion || isOtherRevision {
+	if isOtherVersion || isOtherRevision(tag, labels, claim) {
 		return fmt.Errorf("it is for version %q, not for tag %s", claim.Version, tag)
 	}
 	if !labels.Known || nameFits(request, labels.Name, claim.Repository) {
@@ -170,6 +167,14 @@ func CheckClaim(request Request, tag string, labels Labels, claim verify.Claim) 
 	return fmt.Errorf(
 		"it is for the plugin %q, which is not what %s names; if you expect that plugin there, add --name %s",
 		signedAs, request.Ref.Name(), text.Word(signedAs))
+}
+
+// isOtherRevision ties a revision to its tag. Another tool's signature states no version, and the tag is all there is.
+func isOtherRevision(tag string, labels Labels, claim verify.Claim) bool {
+	version := cmp.Or(labels.Version, ref.TagVersion(tag))
+	ofTag := ref.Revision(tag, version)
+	ofClaim := ref.Revision(ref.FullVersion(claim.Version), version)
+	return ofTag > 0 && claim.Version != "" && max(ofTag, ofClaim) > 1 && ofTag != ofClaim
 }
 
 // nameFits compares only the last element of a repository, since a mirror changes the start.
