@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/url"
 	"strings"
+	"unicode"
 
 	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/secret"
@@ -16,7 +17,13 @@ var (
 	scpForm  = lazy.Regexp(`^\w[\w.-]*@\w[\w.-]*:[\w~/][\w.~/+-]*$`)
 	hostName = lazy.Regexp(`^[\w:][\w.:-]*$`)
 	refName  = lazy.Regexp(`^[\pL\pN_][\pL\pN_./@+#=,-]*$`)
+	webURL   = lazy.Regexp(`(?i)https?://[^\s']+`)
 )
+
+// withoutLogins takes the user and the query out of each HTTP address in a message, since either may be a token.
+func withoutLogins(message string) string {
+	return webURL().ReplaceAllStringFunc(message, secret.PublicAddress)
+}
 
 // Address gives the URL of a repository on another machine. OWNER/REPO is one on GitHub. It refuses whatever git could
 // take for a local path, an option or a program to run, and what anyone on the way could answer.
@@ -27,7 +34,11 @@ func Address(written string) (string, error) {
 	case scpForm().MatchString(written):
 		return written, nil
 	}
-	refusal := fmt.Errorf("the address %.200q is not HTTPS, SSH or OWNER/REPO", secret.PublicAddress(written))
+	refusal := fmt.Errorf("the address %.200q is not HTTPS, SSH or OWNER/REPO", withoutLogins(written))
+	// Parse lets a line break through in a fragment, and git talks to its helpers in lines.
+	if strings.ContainsFunc(written, unicode.IsControl) {
+		return "", refusal
+	}
 	parsed, err := url.Parse(written)
 	if err != nil || !hostName().MatchString(parsed.Hostname()) || !strings.HasPrefix(written, parsed.Scheme+"://") {
 		return "", refusal

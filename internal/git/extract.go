@@ -99,7 +99,8 @@ func (s Store) list(ctx context.Context, commit string) (entries []treeEntry, er
 		return nil, tooLarge(s.shown(), text.Count(most, "file"), "--max-files")
 	}
 	if err := cmd.Wait(); err != nil {
-		return nil, fmt.Errorf("the cache's copy of %s cannot be read: %w; plugship cache prune deletes it", s.shown(), err)
+		const format = "the cache's copy of %s cannot be read: %w; plugship cache prune deletes it"
+		return nil, fmt.Errorf(format, s.shown(), err)
 	}
 	return entries, nil
 }
@@ -109,7 +110,8 @@ func entriesNeeded(all []treeEntry, folders []string) []treeEntry {
 	var needed []treeEntry
 	for _, entry := range all {
 		isNeeded := slices.ContainsFunc(folders, func(folder string) bool {
-			return folder == "." || strings.HasPrefix(entry.path, folder+"/") || strings.HasPrefix(folder+"/", entry.path+"/")
+			isOnTheWay := strings.HasPrefix(folder+"/", entry.path+"/")
+			return folder == "." || strings.HasPrefix(entry.path, folder+"/") || isOnTheWay
 		})
 		if isNeeded && entry.isLink {
 			return all

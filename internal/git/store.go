@@ -16,10 +16,8 @@ import (
 	"time"
 
 	"github.com/plugship/plugship/internal/fault"
-	"github.com/plugship/plugship/internal/lazy"
 	"github.com/plugship/plugship/internal/lock"
 	"github.com/plugship/plugship/internal/portable"
-	"github.com/plugship/plugship/internal/secret"
 	"github.com/plugship/plugship/internal/text"
 )
 
@@ -33,6 +31,9 @@ type Store struct {
 	// MayPrompt lets git ask for a password. Where many are fetched at once, a dead address would ask too.
 	MayPrompt bool
 }
+
+// shown is the repository for a message.
+func (s Store) shown() string { return withoutLogins(s.From) }
 
 // A Want is a Commit, or else what a Ref holds now. The zero value is the default branch.
 type Want struct{ Commit, Ref string }
@@ -101,14 +102,6 @@ func (s Store) fetchInTurn(ctx context.Context, wants []Want, commits []string, 
 		}
 	}
 	return nil
-}
-
-// shown is the address without a token, which a CI system may have put in it.
-func (s Store) shown() string {
-	if filepath.IsAbs(s.From) {
-		return s.From
-	}
-	return secret.PublicAddress(s.From)
 }
 
 // slot is the ref that keeps a want's commit. The next run writes over it, so git can in time drop what is old.
@@ -217,14 +210,10 @@ func (s Store) fetch(ctx context.Context, refspecs []string) error {
 		return errors.Join(context.Cause(ctx), s.prepare())
 	}
 	if err != nil {
-		// Git's words quote the address too, with or without its user.
-		said := anyURL().ReplaceAllStringFunc(err.Error(), secret.PublicAddress)
-		return fault.Errorf("cannot fetch %s: %s", s.shown(), said)
+		return fault.Errorf("cannot fetch %s: %w", s.shown(), err)
 	}
 	return nil
 }
-
-var anyURL = lazy.Regexp(`\w+://[^\s']+`)
 
 func tooLarge(repository, limit, flag string) error {
 	return fault.Errorf("%s holds more than %s, the limit; %s raises it", repository, limit, flag)
@@ -286,7 +275,7 @@ func output(cmd *exec.Cmd) (string, error) {
 	out, err := cmd.Output()
 	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
 		said := strings.Join(strings.Fields(string(bytes.ReplaceAll(exit.Stderr, []byte("fatal: "), nil))), " ")
-		return "", fault.Errorf("git: %.400s", cmp.Or(said, exit.Error()))
+		return "", fault.Errorf("git: %.400s", cmp.Or(withoutLogins(said), exit.Error()))
 	}
 	return string(out), err
 }
