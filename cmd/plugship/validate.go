@@ -84,6 +84,7 @@ func (job validateJob) validation(p *plan.Plan) validation {
 
 type validation struct {
 	Root     string          `json:"root"`
+	Entry    string          `json:"entry,omitempty"` // the marketplace's entry, if that defines the plugin
 	Valid    bool            `json:"valid"`
 	Findings plugin.Findings `json:"findings"`
 }

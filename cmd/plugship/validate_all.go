@@ -40,7 +40,9 @@ func (a *app) validateAll(ctx context.Context, job validateJob, exclude []string
 		if drafted.Plan != nil {
 			a.showNotes(drafted.Plan.Notes)
 		}
-		report.add(job.judge(drafted))
+		one := job.judge(drafted)
+		one.Entry = drafted.Entry
+		report.add(one)
 	}
 	report.Valid = report.Unfit == 0
 	printErr := result(a, report, func() { a.showSurvey(report, drafts, job.format) })
@@ -91,10 +93,14 @@ func (a *app) showSurvey(report survey, drafts []plugship.Drafted, format string
 			finding.File = path.Join(filepath.ToSlash(dir), finding.File)
 			a.printf("%s: %s", finding.Level, finding)
 		}
+		subject := dir
+		if one.Entry != "" {
+			subject = one.Entry + " in " + dir
+		}
 		if one.Valid {
-			a.printf("%s is valid, with %s", dir, text.Count(len(one.Findings), "warning"))
+			a.printf("%s is valid, with %s", subject, text.Count(len(one.Findings), "warning"))
 		} else {
-			a.printf("%s is not valid", dir)
+			a.printf("%s is not valid", subject)
 		}
 	}
 	a.printf("%s", report.totals())

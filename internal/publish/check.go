@@ -16,6 +16,8 @@ type Drafted struct {
 	Dir  string     // as it was found
 	Plan *plan.Plan // nil if there is an error
 	Err  error      // why it could not be planned
+	// Entry names the marketplace's entry that defines the plugin, if one does. Several may share a Dir.
+	Entry string
 }
 
 // DraftAll drafts every plugin that [PlanAll] would plan. A name that would stop [PushAll] is among the findings.
@@ -32,6 +34,9 @@ func DraftAll(
 	names := namer{prefix: ref.Reference{Registry: "localhost", Repository: "plugins"}}
 	for i, p := range plans {
 		all[i] = Drafted{Dir: listings[i].Dir, Plan: p, Err: errs[i]}
+		if listings[i].Manifest != nil {
+			all[i].Entry = listings[i].Name
+		}
 		if errs[i] != nil {
 			continue
 		}
