@@ -199,8 +199,8 @@ func TestImportRefusesBadEntries(t *testing.T) {
 		"option": {fmt.Sprintf(remote, "--upload-pack=touch "+marker, ""), "is not HTTPS"},
 		"lacks":  {fmt.Sprintf(remote, c.url+"/fine", strings.Repeat("1", 40)), "has no 1111"},
 		"short":  {fmt.Sprintf(remote, c.url+"/fine", "abc"), "40 hexadecimal"},
-		"big":    {fmt.Sprintf(remote, c.url+"/big", ""), "--max-size"},
-		"many":   {fmt.Sprintf(remote, c.url+"/many", ""), "--max-files"},
+		"big":    {fmt.Sprintf(remote, c.url+"/big", ""), "/big holds more than 100 KiB, the limit; --max-size"},
+		"many":   {fmt.Sprintf(remote, c.url+"/many", ""), "/many holds more than 20 files, the limit; --max-files"},
 		"twice":  {`"./good"`, "2 entries have that name"},
 	}
 	entries := []string{entryOf("good", `"./good"`), entryOf("Twice", `"./good"`), entryOf("fine", remote, c.url+"/fine", fine)}
