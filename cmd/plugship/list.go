@@ -84,7 +84,8 @@ func (a *app) listFolders(manager *plugin.Manager, dirs []string) error {
 		case l.Err != nil:
 			listing.Failed = append(listing.Failed, plugin.Failure{Root: l.Dir, Reason: l.Err.Error(), Err: l.Err})
 		case l.NamesParts || !slices.Contains(found.Roots, l.Dir):
-			const reason = "only its entry in the marketplace defines it, which push --all and import turn into a manifest"
+			const reason = "only its entry in the marketplace defines it, " +
+				"which push --all and import turn into a manifest"
 			listing.Skipped = append(listing.Skipped, plugin.Skipped{Path: l.Name, Reason: reason})
 		}
 	}

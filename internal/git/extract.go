@@ -147,7 +147,8 @@ func disarmLinks(top string, entries []treeEntry) error {
 		link := filepath.Join(top, filepath.FromSlash(entry.path))
 		written, notLink := os.Readlink(link)
 		target, err := filepath.EvalSymlinks(link)
-		staysInside := err == nil && portable.Inside(top, target) && !portable.Inside(filepath.Join(top, ".git"), target)
+		isInGit := portable.Inside(filepath.Join(top, ".git"), target)
+		staysInside := err == nil && portable.Inside(top, target) && !isInGit
 		if notLink != nil || staysInside {
 			continue
 		}

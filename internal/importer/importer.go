@@ -79,7 +79,9 @@ type run struct {
 }
 
 // Run gives a result for each plugin, beside any error. One that fails does not stop the rest.
-func Run(ctx context.Context, job *release.Job, source string, prefix ref.Reference, opts Options) ([]*Imported, error) {
+func Run(
+	ctx context.Context, job *release.Job, source string, prefix ref.Reference, opts Options,
+) ([]*Imported, error) {
 	// A destination that cannot be written is refused before anything is fetched.
 	if err := publish.CheckDestination(prefix); err != nil {
 		return nil, err

@@ -96,7 +96,8 @@ func (r *run) confirm(ctx context.Context, items []*item) error {
 		return nil
 	}
 	if r.opts.Confirm == nil {
-		const format = "the import adds or changes what runs, and nobody has confirmed that, so nothing is published\n  %s"
+		const format = "the import adds or changes what runs, and nobody has confirmed that, " +
+			"so nothing is published\n  %s"
 		return fault.Advise(fault.New(fault.Untrusted, format, fault.Lines(lines)),
 			"run it at a terminal, or add --yes to accept this")
 	}

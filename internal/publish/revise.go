@@ -102,7 +102,8 @@ func (r *Revision) vouchFor(ctx context.Context, held *artifact.Manifest, tag st
 	if p.opts.Signer != nil {
 		var err error
 		claim := claimFor(p.writer.to, held.Digest, "", ref.TagVersion(tag))
-		if result.Signature, err = p.writer.ownSignature(ctx, p.opts.Signer, claim); err != nil || result.Signature == "" {
+		result.Signature, err = p.writer.ownSignature(ctx, p.opts.Signer, claim)
+		if err != nil || result.Signature == "" {
 			return err
 		}
 	}
