@@ -34,6 +34,7 @@ terminal it then exits 3, unless --yes is given.`,
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Ref, "ref", "", "take this `branch`, tag or commit of SOURCE (default its default branch)")
 	flags.StringArrayVar(&opts.Plugins, "plugin", nil, "take only the plugin of this `name`")
+	flags.StringArrayVar(&opts.Plan.Ignore, "ignore", nil, "leave out what this `glob` matches, from a plugin's root")
 	flags.StringArrayVar(&opts.Plan.AllowSecrets, "allow-secret", nil,
 		"ship this `file` of a plugin although it looks like a secret")
 	flags.BoolVar(&opts.PlainImage, "plain-image", false, "leave out the artifact type, for registries that refuse it")

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/parallel"
@@ -67,6 +68,8 @@ func (it *item) isOpen() bool { return it.Status == "" }
 func (it *item) fail(err error) {
 	it.Status = release.StatusOf(err)
 	it.Error = it.checkout.withoutTop(fault.OneLine(err))
+	// A plan's remedies are for the author, and an import follows no ignore file.
+	it.Error = strings.ReplaceAll(it.Error, " in .plugshipignore", " with --ignore")
 	it.Activities, it.Components = nil, nil
 }
 
