@@ -24,6 +24,7 @@ linters:
             - &root {pkg: "github.com/plugship/plugship$", desc: it is a higher layer}
             - &local {pkg: github.com/plugship/plugship/internal/local, desc: it is a higher layer}
             - &mirror {pkg: github.com/plugship/plugship/internal/mirror, desc: it is a higher layer}
+            - &export {pkg: github.com/plugship/plugship/internal/export, desc: it is a higher layer}
             - &importer {pkg: github.com/plugship/plugship/internal/importer, desc: it is a higher layer}
             - &project {pkg: github.com/plugship/plugship/internal/project, desc: it is a higher layer}
             - &deploy {pkg: github.com/plugship/plugship/internal/deploy, desc: it is a higher layer}
@@ -41,30 +42,31 @@ linters:
             - &sigstore {pkg: github.com/sigstore, desc: a host must be able to embed this package cheaply}
         plugin:
           files: ["**/plugin/*.go", "!$test"]
-          deny: [*root, *local, *importer, *mirror, *project, *deploy, *publish, *release, *cache, *remote, *settings, *verify, *ref, *artifact, *plan, *oras, *sigstore]
+          deny: [*root, *local, *importer, *mirror, *export, *project, *deploy, *publish, *release, *cache, *remote, *settings, *verify, *ref, *artifact, *plan, *oras, *sigstore]
         plan:
           files: ["**/plan/*.go", "!$test"]
-          deny: [*root, *local, *importer, *mirror, *project, *deploy, *publish, *release, *cache, *remote, *settings, *verify, *ref, *artifact, *oras, *sigstore]
+          deny: [*root, *local, *importer, *mirror, *export, *project, *deploy, *publish, *release, *cache, *remote, *settings, *verify, *ref, *artifact, *oras, *sigstore]
         formats:
           files: ["**/artifact/**", "**/ref/*.go", "!$test"]
-          deny: [*root, *local, *importer, *mirror, *project, *deploy, *publish, *release, *cache, *remote, *settings, *verify]
+          deny: [*root, *local, *importer, *mirror, *export, *project, *deploy, *publish, *release, *cache, *remote, *settings, *verify]
         verify:
           files: ["**/verify/*.go", "!$test"]
-          deny: [*root, *local, *importer, *mirror, *project, *deploy, *publish, *release, *cache, *remote, *settings]
+          deny: [*root, *local, *importer, *mirror, *export, *project, *deploy, *publish, *release, *cache, *remote, *settings]
         stores:
           files: ["**/cache/*.go", "**/internal/{remote,settings}/*.go", "!$test"]
-          deny: [*root, *local, *importer, *mirror, *project, *deploy, *publish, *release]
+          deny: [*root, *local, *importer, *mirror, *export, *project, *deploy, *publish, *release]
         releases:
           files: ["**/internal/{release,publish}/*.go", "!$test"]
-          deny: [*root, *local, *importer, *mirror, *project, *deploy]
+          deny: [*root, *local, *importer, *mirror, *export, *project, *deploy]
         jobs:
-          files: ["**/internal/{local,importer,mirror,project,deploy}/*.go", "!$test"]
+          files: ["**/internal/{local,importer,mirror,export,project,deploy}/*.go", "!$test"]
           deny: [*root]
         command:
           files: ["**/cmd/**", "!$test"]
           deny:
             - {pkg: github.com/plugship/plugship/internal/local, desc: the command goes through the client}
             - {pkg: github.com/plugship/plugship/internal/mirror, desc: the command goes through the client}
+            - {pkg: github.com/plugship/plugship/internal/export, desc: the command goes through the client}
             - {pkg: github.com/plugship/plugship/internal/importer, desc: the command goes through the client}
             - {pkg: github.com/plugship/plugship/internal/project, desc: the command goes through the client}
             - {pkg: github.com/plugship/plugship/internal/deploy, desc: the command goes through the client}

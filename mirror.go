@@ -28,18 +28,46 @@ func (c *Client) Mirror(
 	ctx context.Context, sources []string, destination string, opts MirrorOptions,
 ) ([]*Mirrored, error) {
 	return withJob(ctx, c, func(ctx context.Context, job *release.Job) ([]*Mirrored, error) {
-		sources := slices.Clone(sources)
-		for i, source := range sources {
-			if mirror.IsFile(source) {
-				continue
-			}
-			r, err := local.Refer(job, source)
-			if err != nil {
-				return nil, err
-			}
-			sources[i] = r.String()
+		sources, err := referAll(job, sources)
+		if err != nil {
+			return nil, err
 		}
 		return mirror.Run(ctx, job, sources, destination, opts)
+	})
+}
+
+// referAll turns each source that is a query into a reference.
+func referAll(job *release.Job, sources []string) ([]string, error) {
+	sources = slices.Clone(sources)
+	for i, source := range sources {
+		if mirror.IsFile(source) {
+			continue
+		}
+		r, err := local.Refer(job, source)
+		if err != nil {
+			return nil, err
+		}
+		sources[i] = r.String()
+	}
+	return sources, nil
+}
+
+// CopyOptions adjust [Client.Copy]: what a pull would demand, as Trust, and DryRun.
+type CopyOptions = mirror.CopyOptions
+
+// Copied is what became of a promoted release: all that [Mirrored] has, its Version, and its Tags at the destination.
+type Copied = mirror.Copied
+
+// Copy promotes a release to another repository, with the same digest and all that is attached to it.
+// It verifies as [Client.Pull] does, and enforces the rules that cover the destination too.
+// The release gets its version's tag there, however the query named it, and a version there never changes.
+func (c *Client) Copy(ctx context.Context, query, repository string, opts CopyOptions) (*Copied, error) {
+	return withJob(ctx, c, func(ctx context.Context, job *release.Job) (*Copied, error) {
+		source, err := local.Refer(job, query)
+		if err != nil {
+			return nil, err
+		}
+		return mirror.Copy(ctx, job, source, repository, opts)
 	})
 }
 

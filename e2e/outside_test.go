@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"fmt"
 	"net"
+	"net/http/cgi"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -45,6 +47,7 @@ func TestOutside(t *testing.T) {
 	params.Cmds["secure"] = func(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Setenv(args[0], startSecure(t, ts.MkAbs("."), args[1]))
 	}
+	params.Cmds["gitserve"] = gitserve
 	params.Cmds["guide"] = guide
 	params.Cmds["samples"] = samples
 	testscript.Run(t, params)
@@ -59,9 +62,12 @@ func requireOnlyLoopback(t *testing.T) {
 }
 
 // confine defines a shell function that becomes a client. The format takes the PATH and the program.
+// After gitserve a client stays in the tests' own network, which has only loopback, so that it reaches that server.
 const confine = `#!/bin/sh
 mkdir -p "$HOME/tmp"
-confined() { exec unshare -n env -i HOME="$HOME" TMPDIR="$HOME/tmp" PATH='%s' '%s' "$@"; }
+isolate='unshare -n'
+[ -z "$GIT_REMOTE" ] || isolate=
+confined() { exec $isolate env -i HOME="$HOME" TMPDIR="$HOME/tmp" PATH='%s' '%s' "$@"; }
 `
 
 // endClineDaemon runs Cline, and ends the daemon that a bare "config --json" leaves. The daemon writes
@@ -114,6 +120,17 @@ func confinedClients(t *testing.T) string {
 // samples copies the plugins and shell scripts that the tests of the clients share into the current folder.
 func samples(ts *testscript.TestScript, _ bool, _ []string) {
 	ts.Check(os.CopyFS(ts.MkAbs("."), os.DirFS("testdata/outside/samples")))
+}
+
+// gitserve is "gitserve DIR": it serves the git repositories in DIR over smart HTTP, at $GIT_REMOTE.
+func gitserve(ts *testscript.TestScript, _ bool, args []string) {
+	server := httptest.NewServer(&cgi.Handler{
+		Path: must.Get(exec.LookPath("git")),
+		Args: []string{"http-backend"},
+		Env:  []string{"GIT_PROJECT_ROOT=" + ts.MkAbs(args[0]), "GIT_HTTP_EXPORT_ALL=1"},
+	})
+	ts.Defer(server.Close)
+	ts.Setenv("GIT_REMOTE", server.URL)
 }
 
 // guide is "guide PAGE HEADING OUT [OLD NEW]...": it writes the shell blocks under a heading of the manual to a file.

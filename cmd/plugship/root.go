@@ -61,15 +61,15 @@ Exit codes: 0 done, 1 failed, 2 usage, 3 refused by trust or integrity, 4 not fo
 	group("Author",
 		a.initCommand(), a.planCommand(), a.validateCommand(), a.hashCommand(), a.packCommand(), a.linkCommand())
 	group("Publish",
-		a.pushCommand(), a.importCommand(), a.attachCommand(),
-		a.signCommand(), a.keygenCommand(), a.loginCommand(), a.logoutCommand())
+		a.pushCommand(), a.importCommand(), a.copyCommand(), a.attachCommand(), a.signCommand(),
+		a.keygenCommand(), a.loginCommand(), a.logoutCommand())
 	group("Use",
 		a.pullCommand(), a.locateCommand(), a.listCommand(), a.inspectCommand(), a.diffCommand(),
 		a.versionsCommand(), a.mcpCommand())
 	group("Trust", a.verifyCommand(), a.trustCommand())
 	group("Project",
 		a.addCommand(), a.removeCommand(), a.syncCommand(), a.statusCommand(), a.updateCommand(), a.outdatedCommand())
-	group("Operate", a.mirrorCommand(), a.serveCommand(), a.cacheCommand())
+	group("Operate", a.mirrorCommand(), a.exportCommand(), a.serveCommand(), a.cacheCommand())
 	return root
 }
 

@@ -33,6 +33,7 @@ type serverEntry struct {
 	Args        []string          `json:"args,omitempty"`
 	Env         map[string]string `json:"env,omitempty"`
 	EnvVars     []string          `json:"env_vars,omitempty"`
+	Cwd         string            `json:"cwd,omitempty"`
 	URL         string            `json:"url,omitempty"`
 	HTTPURL     string            `json:"httpUrl,omitempty"`
 	Headers     map[string]string `json:"headers,omitempty"`
@@ -112,11 +113,21 @@ func (w *wanting) servers() []plugin.Server {
 	return config.Servers
 }
 
-// restateServers writes the plugin's servers for a client. It leaves out one that the client would misread.
+// A starter writes the entry that starts a program.
+type starter func(plugin.StdioServer) (_ serverEntry, isFaithful bool)
+
+// restateServers writes the plugin's servers for a client, which starts them through the launcher.
 func (w *wanting) restateServers(d dialect) map[string]json.RawMessage {
+	return w.restateServersWith(d, func(server plugin.StdioServer) (serverEntry, bool) {
+		return w.startByLauncher(d, server)
+	})
+}
+
+// restateServersWith leaves out a server that the client would misread.
+func (w *wanting) restateServersWith(d dialect, start starter) map[string]json.RawMessage {
 	entries := map[string]json.RawMessage{}
 	for _, server := range w.servers() {
-		entry, isFaithful := w.restateServer(d, server)
+		entry, isFaithful := w.restateServer(d, server, start)
 		name := server.Entry().Name
 		if !isFaithful || containsAny(name, d.expands...) {
 			w.withhold(server, "it would not read a placeholder, or text that looks like one, as the plugin means it")
@@ -128,13 +139,19 @@ func (w *wanting) restateServers(d dialect) map[string]json.RawMessage {
 	return entries
 }
 
-func (w *wanting) restateServer(d dialect, server plugin.Server) (_ serverEntry, isFaithful bool) {
+func (w *wanting) restateServer(d dialect, server plugin.Server, start starter) (_ serverEntry, isFaithful bool) {
 	switch server := server.(type) {
 	case plugin.StreamableHTTPServer:
 		return w.restateRemote(d, server.Endpoint, false)
 	case plugin.SSEServer:
 		return w.restateRemote(d, server.Endpoint, true)
+	case plugin.StdioServer:
+		return start(server)
 	}
+	return serverEntry{}, false
+}
+
+func (w *wanting) startByLauncher(d dialect, server plugin.StdioServer) (_ serverEntry, isFaithful bool) {
 	// The launcher checks policy and the files, and supplies the working folder and the placeholders.
 	root := cmp.Or(w.plugin.Link, w.wholeCopy())
 	command := []string{w.launcher, "mcp", "run", "--data-dir", w.plugin.DataDir, "--", root, server.Entry().Name}

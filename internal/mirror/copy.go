@@ -176,6 +176,7 @@ func (c *copying) mayMove(
 		nextRank:      checked.Rank,
 		isFromLock:    c.request.Ref.Digest != "",
 		mayGoBackward: c.run.opts.AllowDowngrade,
+		remedy:        c.run.remedy,
 	}
 	var err error
 	if m.nextRank == "" {

@@ -60,6 +60,8 @@ type run struct {
 	opts Options
 	rule verify.Rule // of the options' signers
 	to   ref.Reference
+	// remedy is what to do about a version that is at the destination with other content.
+	remedy string
 
 	earlier map[carried]bool
 	layouts []*remote.Layout // those among the sources
@@ -122,6 +124,7 @@ func newRun(ctx context.Context, job *release.Job, destination string, opts Opti
 		return nil, err
 	}
 	r := &run{job: job, opts: opts, rule: rule, to: to, uploads: make(chan struct{}, parallel.Plugins)}
+	r.remedy = "mirror to another prefix"
 	return r, r.readEarlier(ctx)
 }
 
@@ -147,7 +150,7 @@ func (r *run) plan(ctx context.Context, sources []string) ([]*copying, error) {
 		if err := r.place(ctx, c); err != nil {
 			return nil, fault.About(source, err)
 		}
-		origin := originOf(source)
+		origin := OriginOf(source)
 		if other, taken := origins[c.to.Name()]; taken && !ref.Same(other, origin) {
 			return nil, fmt.Errorf("%s and %s would both land at %s; mirror them to different prefixes",
 				other, origin, c.to.Name())
@@ -158,8 +161,8 @@ func (r *run) plan(ctx context.Context, sources []string) ([]*copying, error) {
 	return copies, nil
 }
 
-// originOf is the same for one repository in several layouts, so that a chain of bundles can be imported at once.
-func originOf(source ref.Reference) string {
+// OriginOf is the same for one repository in several layouts, so that a chain of bundles can be imported at once.
+func OriginOf(source ref.Reference) string {
 	if source.Layout != "" && source.Repository != "" {
 		return source.Repository
 	}

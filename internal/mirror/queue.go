@@ -51,6 +51,7 @@ type move struct {
 	nextRank      string
 	isFromLock    bool
 	mayGoBackward bool
+	remedy        string
 }
 
 // decide says whether the tag moves. If it stays, the release is still copied, and the note says why.
@@ -59,7 +60,7 @@ func (m move) decide() (moves bool, note string, err error) {
 	switch {
 	case ref.IsFixed(m.to.Tag, fromVersion, nextVersion):
 		return false, "", fault.New(fault.Conflict,
-			"%s is there with other content, and a version never changes; mirror to another prefix", m.to)
+			"%s is there with other content, and a version never changes; %s", m.to, m.remedy)
 	case m.isFromLock:
 		// A lock says where a moving tag once was, which is no reason to move it now.
 		return false, "", nil

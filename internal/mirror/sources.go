@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -27,44 +28,76 @@ func isLock(source string) bool {
 	return strings.HasSuffix(strings.ToLower(source), ".lock") && (ref.IsPath(source) || !strings.Contains(source, ":"))
 }
 
-// expand gives the releases that one source stands for.
-func (r *run) expand(ctx context.Context, source string) ([]*copying, error) {
-	if isLock(source) {
-		return r.expandLock(ctx, source)
+// A Source is one reference that an argument stands for, with all that the argument demands of it.
+type Source struct {
+	Ref    ref.Reference
+	Policy verify.Policy
+
+	// The rest is set for a plugin of a lock.
+	lock    string
+	name    string
+	rules   []verify.Applied
+	signers []verify.Identity
+}
+
+// Narrow adds to a request what a lock says of the plugin.
+func (s Source) Narrow(request release.Request) release.Request {
+	request.Name = cmp.Or(s.name, request.Name)
+	request.Demand = request.Demand.And(s.rules...).SignedBy(s.signers, s.lock)
+	return request
+}
+
+// Expand gives what a reference, a lock, a layout or a bundle stands for. A range stays a range.
+func Expand(ctx context.Context, job *release.Job, argument string) ([]Source, error) {
+	if isLock(argument) {
+		return expandLock(ctx, job, argument)
 	}
-	if path, isLayout := remote.WholeLayout(source); isLayout {
-		releases, err := r.job.Session.Releases(path)
-		if err != nil {
-			return nil, err
-		}
-		return r.copiesOf(releases)
+	if path, isLayout := remote.WholeLayout(argument); isLayout {
+		releases, err := job.Session.Releases(path)
+		return sourcesOf(releases, job.Policy), err
 	}
-	reference, err := ref.Parse(source)
+	reference, err := ref.Parse(argument)
 	if err != nil {
 		return nil, err
 	}
-	if reference.IsExact() {
-		return r.copiesOf([]ref.Reference{reference})
+	return []Source{{Ref: reference, Policy: job.Policy}}, nil
+}
+
+func sourcesOf(references []ref.Reference, policy verify.Policy) (sources []Source) {
+	for _, reference := range references {
+		sources = append(sources, Source{Ref: reference, Policy: policy})
 	}
-	copies, err := r.expandRange(ctx, reference)
-	return copies, fault.About(reference, err)
+	return sources
+}
+
+// expand gives the releases that one argument stands for.
+func (r *run) expand(ctx context.Context, argument string) ([]*copying, error) {
+	sources, err := Expand(ctx, r.job, argument)
+	if err != nil {
+		return nil, err
+	}
+	if IsFile(argument) || sources[0].Ref.IsExact() {
+		return r.copiesOf(sources)
+	}
+	copies, err := r.expandRange(ctx, sources[0])
+	return copies, fault.About(sources[0].Ref, err)
 }
 
 // newCopying reads from the source's own place. The user's cache and its memory of versions have no part in it.
-func (r *run) newCopying(source ref.Reference, policy verify.Policy) (*copying, error) {
-	from, err := r.job.Session.Open(source)
+func (r *run) newCopying(source Source) (*copying, error) {
+	from, err := r.job.Session.Open(source.Ref)
 	if err != nil {
 		return nil, err
 	}
-	demand := policy.With(r.rule, release.ThisRequest).For(source)
-	request := release.Request{Ref: source, Demand: demand, Source: release.Memo(from), Fresh: true}
-	return &copying{run: r, request: request, result: new(Mirrored)}, nil
+	demand := source.Policy.With(r.rule, release.ThisRequest).For(source.Ref)
+	request := release.Request{Ref: source.Ref, Demand: demand, Source: release.Memo(from), Fresh: true}
+	return &copying{run: r, request: source.Narrow(request), result: new(Mirrored)}, nil
 }
 
-func (r *run) copiesOf(sources []ref.Reference) ([]*copying, error) {
+func (r *run) copiesOf(sources []Source) ([]*copying, error) {
 	var copies []*copying
 	for _, source := range sources {
-		c, err := r.newCopying(source, r.job.Policy)
+		c, err := r.newCopying(source)
 		if err != nil {
 			return nil, err
 		}
@@ -73,8 +106,8 @@ func (r *run) copiesOf(sources []ref.Reference) ([]*copying, error) {
 	return copies, nil
 }
 
-func (r *run) expandRange(ctx context.Context, source ref.Reference) ([]*copying, error) {
-	c, err := r.newCopying(source, r.job.Policy)
+func (r *run) expandRange(ctx context.Context, source Source) ([]*copying, error) {
+	c, err := r.newCopying(source)
 	if err != nil {
 		return nil, err
 	}
@@ -91,9 +124,9 @@ func (r *run) expandRange(ctx context.Context, source ref.Reference) ([]*copying
 	if chosen == nil {
 		return nil, err
 	}
-	c.request.Ref = source.Tagged(chosen.Tag)
+	c.request.Ref = source.Ref.Tagged(chosen.Tag)
 	c.result.Notes = chosen.Notes
-	c.within = source.Range
+	c.within = source.Ref.Range
 	return []*copying{c}, nil
 }
 
@@ -113,7 +146,7 @@ func (r *run) everyVersion(ctx context.Context, request release.Request) ([]*cop
 			sources = append(sources, request.Ref.Tagged(tag))
 		}
 	}
-	copies, err := r.copiesOf(sources)
+	copies, err := r.copiesOf(sourcesOf(sources, r.job.Policy))
 	for _, c := range copies {
 		c.within = request.Ref.Range
 		c.isOptional = true
@@ -123,7 +156,7 @@ func (r *run) everyVersion(ctx context.Context, request release.Request) ([]*cop
 
 // expandLock takes each plugin at its locked digest, under its locked signers and the rules of the
 // project beside the lock. Those come from a checkout, so they add demands and lift none.
-func (r *run) expandLock(ctx context.Context, path string) ([]*copying, error) {
+func expandLock(ctx context.Context, job *release.Job, path string) ([]Source, error) {
 	data, err := text.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -136,7 +169,7 @@ func (r *run) expandLock(ctx context.Context, path string) ([]*copying, error) {
 	if err != nil {
 		return nil, err
 	}
-	policy, err := r.policyWith(ctx, dir)
+	policy, err := policyWith(ctx, job, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -144,31 +177,32 @@ func (r *run) expandLock(ctx context.Context, path string) ([]*copying, error) {
 	if err != nil {
 		return nil, err
 	}
-	var copies []*copying
+	var sources []Source
 	for _, locked := range lock.Plugins {
-		source, err := locked.Ref(dir)
+		reference, err := locked.Ref(dir)
 		if err != nil {
 			return nil, err
 		}
-		c, err := r.newCopying(source, policy)
-		if err != nil {
-			return nil, err
-		}
-		c.request.Name = locked.ExpectedName(source)
-		c.request.Demand = c.request.Demand.And(entries[locked.Name]...).SignedBy(locked.Signers, path)
-		copies = append(copies, c)
+		sources = append(sources, Source{
+			Ref:     reference,
+			Policy:  policy,
+			lock:    path,
+			name:    locked.ExpectedName(reference),
+			rules:   entries[locked.Name],
+			signers: locked.Signers,
+		})
 	}
-	return copies, nil
+	return sources, nil
 }
 
 // policyWith adds the policy file of another checkout than the enclosing one.
-func (r *run) policyWith(ctx context.Context, checkout string) (verify.Policy, error) {
-	if checkout == r.job.Approval.Dir {
-		return r.job.Policy, nil
+func policyWith(ctx context.Context, job *release.Job, checkout string) (verify.Policy, error) {
+	if checkout == job.Approval.Dir {
+		return job.Policy, nil
 	}
 	level, err := settings.ProjectLevel(ctx, checkout)
 	level.OnlyTightens = true
-	return append(slices.Clip(r.job.Policy), level), err
+	return append(slices.Clip(job.Policy), level), err
 }
 
 // entryRules gives, by a locked plugin's name, the rule of its entry in the plugship.toml in dir.

@@ -1,0 +1,116 @@
+package export
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/plugship/plugship/cache"
+	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/mirror"
+	"github.com/plugship/plugship/internal/parallel"
+	"github.com/plugship/plugship/internal/portable"
+	"github.com/plugship/plugship/internal/release"
+	"github.com/plugship/plugship/ref"
+)
+
+// obtain verifies and unpacks every source, and gives one release for each plugin, by name.
+// It names none in the cache, so an export changes nothing that this machine locates.
+func obtain(
+	ctx context.Context, job *release.Job, w *cache.Writer, arguments []string, trust release.Options,
+) ([]*release.Release, error) {
+	requests, err := requestsFor(ctx, job, arguments, trust)
+	if err != nil {
+		return nil, err
+	}
+	if len(requests) == 0 {
+		return nil, fault.New(fault.NotFound, "the sources hold no plugin, so there is nothing to export")
+	}
+	releases, errs := parallel.Map(ctx, parallel.Plugins, requests, func(r release.Request) (*release.Release, error) {
+		return job.Obtain(ctx, w, r)
+	})
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	return highest(releases)
+}
+
+func requestsFor(
+	ctx context.Context, job *release.Job, arguments []string, trust release.Options,
+) (requests []release.Request, _ error) {
+	rule, err := trust.Rule()
+	if err != nil {
+		return nil, err
+	}
+	for _, argument := range arguments {
+		sources, err := mirror.Expand(ctx, job, argument)
+		if err != nil {
+			return nil, err
+		}
+		for _, source := range sources {
+			request, err := job.RequestUnder(source.Ref, source.Policy.With(rule, release.ThisRequest))
+			if err != nil {
+				return nil, err
+			}
+			request.Name = trust.Name
+			request.AllowDowngrade = trust.AllowDowngrade
+			requests = append(requests, source.Narrow(request))
+		}
+	}
+	return requests, nil
+}
+
+// highest keeps the highest version of each plugin, whatever the order of the sources.
+func highest(releases []*release.Release) (kept []*release.Release, _ error) {
+	slices.SortStableFunc(releases, func(a, b *release.Release) int {
+		return cmp.Or(cmp.Compare(folderKey(a), folderKey(b)), newerFirst(a.Rank, b.Rank))
+	})
+	for _, r := range releases {
+		if len(kept) == 0 || folderKey(kept[len(kept)-1]) != folderKey(r) {
+			kept = append(kept, r)
+			continue
+		}
+		best := kept[len(kept)-1]
+		if !ref.Same(mirror.OriginOf(best.Request.Ref), mirror.OriginOf(r.Request.Ref)) {
+			return nil, fault.Errorf("%s and %s both hold a plugin named %q, and a marketplace has room for one",
+				best.Request.Ref.Name(), r.Request.Ref.Name(), r.Name())
+		}
+		if newerFirst(best.Rank, r.Rank) == 0 && best.Top.Digest != r.Top.Digest {
+			return nil, fault.Errorf("%s and %s differ, and neither is the higher version; export one of them",
+				best.Request.Ref, r.Request.Ref)
+		}
+	}
+	return kept, nil
+}
+
+// folderKey is the same for names that some system takes for one folder.
+func folderKey(r *release.Release) string { return portable.Fold(r.Name()) }
+
+// newerFirst puts what has no version last.
+func newerFirst(a, b string) int {
+	switch {
+	case ref.Older(b, a), ref.IsVersion(a) && !ref.IsVersion(b):
+		return -1
+	case ref.Older(a, b), ref.IsVersion(b) && !ref.IsVersion(a):
+		return 1
+	}
+	return 0
+}
+
+// checkNotOlder keeps a registry from taking a marketplace back, by withholding a version or moving a tag.
+func checkNotOlder(releases []*release.Release, before *record) error {
+	for _, r := range releases {
+		asked := r.Request.Ref
+		exported := before.Plugins[r.Name()].Version
+		isPinned := asked.Digest != "" || ref.IsVersionTag(asked.Tag)
+		if isPinned || r.Request.AllowDowngrade || !ref.Within(exported, asked.Range) {
+			continue
+		}
+		if ref.Older(r.Version(), exported) {
+			problem := fault.New(fault.Untrusted, "%s gives %s, and the marketplace has %s", asked, r.Version(), exported)
+			return fault.Advise(problem, "to go back, add --allow-downgrade")
+		}
+	}
+	return nil
+}

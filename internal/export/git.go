@@ -1,0 +1,54 @@
+package export
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+// Git goes by the last line that matches, in the deepest file that has one.
+// So only a line at the end of a plugin's own file can overrule that file.
+
+const keepBytes = "# Added by plugship export: git must store these files as they are.\n" +
+	"* -text -filter -ident -working-tree-encoding\n"
+
+// overruleGit adds to a plugin's own .gitignore and .gitattributes, and gives their paths.
+func overruleGit(files map[string]file) (rewritten []string, _ error) {
+	for name, f := range files {
+		var added string
+		switch strings.ToLower(path.Base(name)) {
+		case ".gitignore":
+			added = keepFiles(path.Dir(name), files)
+		case ".gitattributes":
+			added = keepBytes
+		default:
+			continue
+		}
+		own, err := f.content()
+		if err != nil {
+			return nil, err
+		}
+		files[name] = generated([]byte(string(own) + "\n" + added))
+		rewritten = append(rewritten, name)
+	}
+	return rewritten, nil
+}
+
+// keepFiles gives the lines with which a .gitignore in dir keeps the files below it.
+// It names each, so that what appears there later, such as a .env, is ignored as before.
+func keepFiles(dir string, files map[string]file) string {
+	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, ` `, `\ `)
+	lines := map[string]bool{"!/.gitignore\n": true}
+	for name := range files {
+		below, isBelow := strings.CutPrefix(name, dir+"/")
+		if !isBelow && dir != "." {
+			continue
+		}
+		for ; below != "."; below = path.Dir(below) {
+			lines["!/"+literal.Replace(below)+"\n"] = true
+		}
+	}
+	return "# Added by plugship export: git must not ignore these files.\n" +
+		strings.Join(slices.Sorted(maps.Keys(lines)), "")
+}
