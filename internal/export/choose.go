@@ -55,7 +55,12 @@ func requestsFor(
 			}
 			request.Name = trust.Name
 			request.AllowDowngrade = trust.AllowDowngrade
-			requests = append(requests, source.Narrow(request))
+			request = source.Narrow(request)
+			// The user named the lock, so no other rule need admit the plugin. Its signers are still demanded.
+			if source.HasSigners() {
+				request.Demand = request.Demand.OrUnsigned()
+			}
+			requests = append(requests, request)
 		}
 	}
 	return requests, nil

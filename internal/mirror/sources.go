@@ -47,6 +47,9 @@ func (s Source) Narrow(request release.Request) release.Request {
 	return request
 }
 
+// HasSigners reports a plugin whose lock says who signed it.
+func (s Source) HasSigners() bool { return len(s.signers) > 0 }
+
 // Expand gives what a reference, a lock, a layout or a bundle stands for. A range stays a range.
 func Expand(ctx context.Context, job *release.Job, argument string) ([]Source, error) {
 	if isLock(argument) {
