@@ -84,22 +84,23 @@ func (w *wanting) startInCodex(server plugin.StdioServer, marketplace string) (_
 		return quoted
 	}
 	// One export sets them all, so that a placeholder never sees the server's own variables.
-	export := "export"
+	export := []string{"export"}
 	for _, name := range slices.Sorted(maps.Keys(restated.Env)) {
 		isFaithful = isFaithful && variableName().MatchString(name)
-		export += " " + name + "=" + word(restated.Env[name])
+		export = append(export, name+"="+word(restated.Env[name]))
 	}
-	command := "set -- " + word(restated.Command)
+	command := []string{"set", "--", word(restated.Command)}
 	for _, arg := range restated.Args {
-		command += " " + word(arg)
+		command = append(command, word(arg))
 	}
+	dataFolder := w.plugin.Name + "-" + marketplace
 	steps := []string{
 		`export CLAUDE_PLUGIN_ROOT="$PWD"`,
-		`export CLAUDE_PLUGIN_DATA="${CODEX_HOME:-$HOME/.codex}/plugins/data/` + w.plugin.Name + "-" + marketplace + `"`,
+		`export CLAUDE_PLUGIN_DATA="${CODEX_HOME:-$HOME/.codex}/plugins/data/` + dataFolder + `"`,
 		`mkdir -p "$CLAUDE_PLUGIN_DATA"`,
 		"cd " + word(restated.Cwd),
-		command,
-		export,
+		strings.Join(command, " "),
+		strings.Join(export, " "),
 		`exec "$@"`,
 	}
 	variables := appendNew(w.variablesOf(server), "CODEX_HOME")

@@ -33,7 +33,9 @@ func apply(ctx context.Context, dir string, want *wanted, c changes, before *rec
 	}
 	// The list of plugins comes after their files, so that a client finds no entry without its folder.
 	files := slices.DeleteFunc(slices.Clone(c.write), func(name string) bool { return name == market.File })
-	err := parallel.Each(ctx, parallel.Blobs, files, func(name string) error { return put(dir, name, want.files[name]) })
+	err := parallel.Each(ctx, parallel.Blobs, files, func(name string) error {
+		return put(dir, name, want.files[name])
+	})
 	if err != nil {
 		return err
 	}
@@ -76,7 +78,8 @@ func put(dir, name string, f file) error {
 		mode = 0o777
 	}
 	// Staging outside the plugins keeps what a kill leaves from being installed with one.
-	return atomicfile.Write(target, atomicfile.Options{Mode: mode, StageIn: filepath.Join(dir, marketFolder)}, f.writeTo)
+	opts := atomicfile.Options{Mode: mode, StageIn: filepath.Join(dir, marketFolder)}
+	return atomicfile.Write(target, opts, f.writeTo)
 }
 
 func (f file) writeTo(w io.Writer) error {

@@ -113,7 +113,8 @@ func checkNotOlder(releases []*release.Release, before *record) error {
 			continue
 		}
 		if ref.Older(r.Version(), exported) {
-			problem := fault.New(fault.Untrusted, "%s gives %s, and the marketplace has %s", asked, r.Version(), exported)
+			problem := fault.New(fault.Untrusted, "%s gives %s, and the marketplace has %s",
+				asked, r.Version(), exported)
 			return fault.Advise(problem, "to go back, add --allow-downgrade")
 		}
 	}

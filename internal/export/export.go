@@ -159,7 +159,7 @@ func report(dir string, want *wanted, changes changes, before *record) *Exported
 	}
 	e.Removed = slices.Sorted(maps.Keys(gone))
 	if len(changes.unsigned) > 0 {
-		e.Notes = append(e.Notes, "these files are of no release, and stay where clients will take them for a plugin's: "+
+		e.Notes = append(e.Notes, "these files are of no release, and clients will install them with a plugin: "+
 			strings.Join(firstFew(changes.unsigned), ", "))
 	}
 	return e

@@ -65,7 +65,8 @@ func readRecord(dir string) (*record, error) {
 		return nil, fault.New(fault.Invalid, "%s is of format %d; upgrade plugship", path, r.Version)
 	}
 	if err != nil || r.Version != recordVersion || checkName(r.Marketplace) != nil {
-		return nil, fault.Advise(fault.New(fault.Invalid, "%s is damaged, so nothing says which files are exported", path),
+		problem := fault.New(fault.Invalid, "%s is damaged, so nothing says which files are exported", path)
+		return nil, fault.Advise(problem,
 			"restore it, or delete it with the exported files in %s", text.Word(filepath.Join(dir, pluginsFolder)))
 	}
 	return r, nil
