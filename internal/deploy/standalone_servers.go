@@ -3,6 +3,7 @@ package deploy
 import (
 	"cmp"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -18,12 +19,12 @@ const (
 	claudeData = "${CLAUDE_PLUGIN_DATA}"
 
 	// startInFolder takes a folder and then a command. It holds no text of the plugin's, and none that is expanded.
-	startInFolder = `mkdir -p "$PLUGIN_DATA" && cd "$1" && shift && exec "$@"`
+	startInFolder = `command -p mkdir -p "$PLUGIN_DATA" && cd "$1" && shift && exec "$@"`
 )
 
 var (
 	portableFolder = lazy.Regexp(`\$\{PLUGIN_(ROOT|DATA)\}`)
-	nativeFolder   = lazy.Regexp(`\$\{(?:CLAUDE_|CODEX_|CURSOR_|COPILOT_)?PLUGIN_(ROOT|DATA)(?::-[^}]*)?\}`)
+	nativeFolder   = lazy.Regexp(`\$\{(?:CLAUDE_|CODEX_|CURSOR_|COPILOT_)?PLUGIN_(ROOT|DATA)(?::-[^{}]*)?\}`)
 	variableName   = lazy.Regexp(`^[A-Za-z_]\w*$`)
 
 	geminiPlaceholders = strings.NewReplacer("${extensionPath}", claudeRoot, "${pathSeparator}", "/", "${/}", "/")
@@ -55,7 +56,7 @@ func (w *wanting) withClaudeFolders(server plugin.StdioServer) (_ plugin.StdioSe
 	restated.Env["PLUGIN_ROOT"] = claudeRoot
 	restated.Env["PLUGIN_DATA"] = claudeData
 	restated.Cwd = cmp.Or(restate(server.Cwd), claudeRoot)
-	if !strings.HasPrefix(restated.Cwd, "${") {
+	if !strings.HasPrefix(restated.Cwd, "${") && !path.IsAbs(restated.Cwd) {
 		restated.Cwd = claudeRoot + "/" + restated.Cwd
 	}
 	return restated, isFaithful

@@ -12,6 +12,7 @@ import (
 	"github.com/plugship/plugship/internal/parallel"
 	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/internal/release"
+	"github.com/plugship/plugship/internal/remote"
 	"github.com/plugship/plugship/ref"
 )
 
@@ -28,12 +29,45 @@ func obtain(
 		return nil, fault.New(fault.NotFound, "the sources hold no plugin, so there is nothing to export")
 	}
 	releases, errs := parallel.Map(ctx, parallel.Plugins, requests, func(r release.Request) (*release.Release, error) {
-		return job.Obtain(ctx, w, r)
+		obtained, err := job.Obtain(ctx, w, r)
+		if err == nil && r.Ref.Tag == "" && r.Ref.Digest != "" {
+			findRevision(ctx, obtained)
+		}
+		return obtained, err
 	})
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
 	return highest(releases)
+}
+
+// findRevision gives a release that was named by digest the tag of its revision, if no signature states that.
+// Without it, clients would take the files for those of the first revision, and not update.
+func findRevision(ctx context.Context, r *release.Release) {
+	// Where the tags cannot be listed, as offline, the version in its files is all that there is.
+	if version, err := mirror.VersionOf(ctx, r); err == nil && ref.IsRevised(version, r.Version()) {
+		r.Tag, r.Rank = ref.VersionTag(version), version
+	}
+}
+
+// newestOfEach asks a layout for each repository as a pull would.
+// So an old release in it has no say, and an old layout is noticed as a step back.
+func newestOfEach(sources []mirror.Source) (chosen []mirror.Source) {
+	tags := map[ref.Reference][]string{}
+	for _, source := range sources {
+		tags[source.Ref.Bare()] = append(tags[source.Ref.Bare()], source.Ref.Tag)
+	}
+	isChosen := map[ref.Reference]bool{}
+	for _, source := range sources {
+		if repository := source.Ref.Bare(); len(ref.Candidates(tags[repository], "", nil)) > 0 {
+			source.Ref = repository
+		}
+		if !isChosen[source.Ref] {
+			isChosen[source.Ref] = true
+			chosen = append(chosen, source)
+		}
+	}
+	return chosen
 }
 
 func requestsFor(
@@ -47,6 +81,9 @@ func requestsFor(
 		sources, err := mirror.Expand(ctx, job, argument)
 		if err != nil {
 			return nil, err
+		}
+		if _, isLayout := remote.WholeLayout(argument); isLayout {
+			sources = newestOfEach(sources)
 		}
 		for _, source := range sources {
 			request, err := job.RequestUnder(source.Ref, source.Policy.With(rule, release.ThisRequest))

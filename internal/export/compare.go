@@ -87,8 +87,8 @@ func compare(want map[string]file, found map[string]observed, before *record) (c
 		wanted, isWanted := want[name]
 		switch {
 		case name == recordFile:
-		case isWanted && is.sha256 == wanted.sha256:
-		case before.owns(name, is.sha256):
+		case isWanted && is.sha256 == wanted.sha256 && before.lists(name):
+		case before.owns(name, is.sha256) && (isWanted || before.accountsFor(name)):
 			if !isWanted {
 				c.remove = append(c.remove, name)
 			}
@@ -96,7 +96,7 @@ func compare(want map[string]file, found map[string]observed, before *record) (c
 			c.debris = append(c.debris, name)
 		case before.lists(name):
 			c.obstacles = append(c.obstacles, name+" was changed since it was exported")
-		case places.clashWith(name) && is.isLink:
+		case is.isLink && (places.clashWith(name) || before.Plugins[pluginOf(name+"/")].Digest != "" && isTop(name)):
 			c.obstacles = append(c.obstacles, name+" is a link")
 		case places.clashWith(name):
 			c.obstacles = append(c.obstacles, name+" was not written by an export")
@@ -114,6 +114,9 @@ func compare(want map[string]file, found map[string]observed, before *record) (c
 	}
 	return c
 }
+
+// isTop reports the place of a plugin's folder.
+func isTop(name string) bool { return path.Dir(name) == pluginsFolder }
 
 // places are the paths that a marketplace needs, in the one spelling of [portable.Fold].
 type places struct{ files, folders map[string]bool }

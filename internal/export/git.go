@@ -10,8 +10,14 @@ import (
 // Git goes by the last line that matches, in the deepest file that has one.
 // So only a line at the end of a plugin's own file can overrule that file.
 
-const keepBytes = "# Added by plugship export: git must store these files as they are.\n" +
-	"* -text -filter -ident -working-tree-encoding\n"
+// keepBytes gives lines of attributes for the files that the patterns match.
+func keepBytes(patterns ...string) string {
+	lines := "# Added by plugship export: git must store these files as they are.\n"
+	for _, pattern := range patterns {
+		lines += pattern + " -text -filter -ident -working-tree-encoding\n"
+	}
+	return lines
+}
 
 // overruleGit adds to a plugin's own .gitignore and .gitattributes, and gives their paths.
 func overruleGit(files map[string]file) (rewritten []string, _ error) {
@@ -21,7 +27,7 @@ func overruleGit(files map[string]file) (rewritten []string, _ error) {
 		case ".gitignore":
 			added = keepFiles(path.Dir(name), files)
 		case ".gitattributes":
-			added = keepBytes
+			added = keepBytes("*")
 		default:
 			continue
 		}

@@ -37,6 +37,13 @@ type recordedPlugin struct {
 
 func (r *record) lists(path string) bool { return r.Files[path] != "" || len(r.Pending[path]) > 0 }
 
+// accountsFor is false for a file that is of no plugin which the record has.
+// No report would tell of its removal.
+func (r *record) accountsFor(path string) bool {
+	_, isExported := r.Plugins[pluginOf(path)]
+	return isExported || len(r.Pending[path]) > 0
+}
+
 func (r *record) owns(path, sha256 string) bool {
 	return sha256 != "" && (r.Files[path] == sha256 || slices.Contains(r.Pending[path], sha256))
 }

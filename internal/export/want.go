@@ -16,6 +16,7 @@ import (
 	"github.com/plugship/plugship/internal/deploy"
 	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/market"
+	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/internal/release"
 )
 
@@ -63,9 +64,15 @@ func wantMarketplace(name string, releases []*release.Release) (*wanted, error) 
 		m.Entries = append(m.Entries, entry)
 	}
 	// These keep the rules of the user's repository, and of the user's git, off the exported files.
-	w.files[pluginsFolder+"/.gitattributes"] = generated([]byte(keepBytes))
+	// They name no file of the user's, for which a filter may be what keeps a secret.
+	exported := []string{"/.gitattributes", "/.gitignore"}
+	for _, p := range w.plugins {
+		exported = append(exported, "/"+p.Name+"/**")
+	}
+	w.files[pluginsFolder+"/.gitattributes"] = generated([]byte(keepBytes(exported...)))
 	w.files[pluginsFolder+"/.gitignore"] = generated([]byte(keepFiles(pluginsFolder, w.files)))
-	w.files[marketFolder+"/.gitattributes"] = generated([]byte(keepBytes))
+	listing := keepBytes("/.gitattributes", "/"+path.Base(market.File), "/"+path.Base(recordFile))
+	w.files[marketFolder+"/.gitattributes"] = generated([]byte(listing))
 	w.files[market.File] = generated(indented(m))
 	return w, nil
 }
@@ -122,6 +129,10 @@ func filesOf(p *Plugin, signed []deploy.File, manifests map[string][]byte) (map[
 		files[f.Target] = file{sha256: f.SHA256, executable: f.Executable, source: f.Source}
 	}
 	for name, content := range manifests {
+		isItsFolder := func(f deploy.File) bool { return portable.Fold(f.Target) == portable.Fold(path.Dir(name)) }
+		if slices.ContainsFunc(signed, isItsFolder) {
+			return nil, fmt.Errorf("its file %s stands where the clients need a folder", path.Dir(name))
+		}
 		if _, isSigned := files[name]; isSigned {
 			p.Rewritten = append(p.Rewritten, name)
 		} else {

@@ -48,7 +48,7 @@ func Copy(
 	if err != nil {
 		return nil, job.About(source, err)
 	}
-	version, err := versionOf(ctx, chosen)
+	version, err := VersionOf(ctx, chosen)
 	if err != nil {
 		return nil, job.About(source, err)
 	}
@@ -91,9 +91,9 @@ func freshRequest(job *release.Job, source ref.Reference, trust release.Options)
 	return request, nil
 }
 
-// versionOf gives a release's version with its revision. Where neither the tag that was
+// VersionOf gives a release's version with its revision. Where neither the tag that was
 // asked for nor a signature states that, only the source's other tags can.
-func versionOf(ctx context.Context, chosen *release.Release) (string, error) {
+func VersionOf(ctx context.Context, chosen *release.Release) (string, error) {
 	version := cmp.Or(chosen.Rank, chosen.Version())
 	if ref.TagVersion(chosen.Tag) != "" || chosen.SignedAs != "" {
 		return version, nil
