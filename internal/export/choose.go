@@ -16,17 +16,20 @@ import (
 	"github.com/plugship/plugship/ref"
 )
 
+// pins are the references with which the user has asked for one very release.
+type pins map[ref.Reference]bool
+
 // obtain verifies and unpacks every source, and gives one release for each plugin, by name.
 // It names none in the cache, so an export changes nothing that this machine locates.
 func obtain(
 	ctx context.Context, job *release.Job, w *cache.Writer, arguments []string, trust release.Options,
-) ([]*release.Release, error) {
-	requests, err := requestsFor(ctx, job, arguments, trust)
+) ([]*release.Release, pins, error) {
+	requests, pinned, err := requestsFor(ctx, job, arguments, trust)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if len(requests) == 0 {
-		return nil, fault.New(fault.NotFound, "the sources hold no plugin, so there is nothing to export")
+		return nil, nil, fault.New(fault.NotFound, "the sources hold no plugin, so there is nothing to export")
 	}
 	releases, errs := parallel.Map(ctx, parallel.Plugins, requests, func(r release.Request) (*release.Release, error) {
 		obtained, err := job.Obtain(ctx, w, r)
@@ -36,9 +39,10 @@ func obtain(
 		return obtained, err
 	})
 	if err := errors.Join(errs...); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return highest(releases)
+	releases, err = highest(releases)
+	return releases, pinned, err
 }
 
 // findRevision gives a release that was named by digest the tag of its revision, if no signature states that.
@@ -50,17 +54,12 @@ func findRevision(ctx context.Context, r *release.Release) {
 	}
 }
 
-// newestOfEach asks a layout for each repository as a pull would.
-// So an old release in it has no say, and an old layout is noticed as a step back.
+// newestOfEach asks a layout for only the highest of a repository's stable versions, so that an old one has no say.
 func newestOfEach(sources []mirror.Source) (chosen []mirror.Source) {
-	tags := map[ref.Reference][]string{}
-	for _, source := range sources {
-		tags[source.Ref.Bare()] = append(tags[source.Ref.Bare()], source.Ref.Tag)
-	}
 	isChosen := map[ref.Reference]bool{}
 	for _, source := range sources {
-		if repository := source.Ref.Bare(); len(ref.Candidates(tags[repository], "", nil)) > 0 {
-			source.Ref = repository
+		if isStable := ref.IsVersionTag(source.Ref.Tag) && !ref.IsPrerelease(source.Ref.Tag); isStable {
+			source.Ref = source.Ref.Bare()
 		}
 		if !isChosen[source.Ref] {
 			isChosen[source.Ref] = true
@@ -72,26 +71,33 @@ func newestOfEach(sources []mirror.Source) (chosen []mirror.Source) {
 
 func requestsFor(
 	ctx context.Context, job *release.Job, arguments []string, trust release.Options,
-) (requests []release.Request, _ error) {
+) (requests []release.Request, pinned pins, _ error) {
+	pinned = pins{}
 	rule, err := trust.Rule()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for _, argument := range arguments {
 		sources, err := mirror.Expand(ctx, job, argument)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		if _, isLayout := remote.WholeLayout(argument); isLayout {
+		_, isLayout := remote.WholeLayout(argument)
+		if isLayout {
 			sources = newestOfEach(sources)
 		}
 		for _, source := range sources {
 			request, err := job.RequestUnder(source.Ref, source.Policy.With(rule, release.ThisRequest))
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 			request.Name = trust.Name
+			// To name a version or a digest is to ask for it. A whole layout names none, whatever it holds.
+			isPinned := !isLayout && (source.Ref.Digest != "" || ref.IsVersionTag(source.Ref.Tag))
 			request.AllowDowngrade = trust.AllowDowngrade
+			if isPinned {
+				pinned[request.Ref] = true
+			}
 			request = source.Narrow(request)
 			// The user named the lock, so no other rule need admit the plugin. Its signers are still demanded.
 			if source.HasSigners() {
@@ -100,7 +106,7 @@ func requestsFor(
 			requests = append(requests, request)
 		}
 	}
-	return requests, nil
+	return requests, pinned, nil
 }
 
 // highest keeps the highest version of each plugin, whatever the order of the sources.
@@ -141,12 +147,11 @@ func newerFirst(a, b string) int {
 }
 
 // checkNotOlder keeps a registry from taking a marketplace back, by withholding a version or moving a tag.
-func checkNotOlder(releases []*release.Release, before *record) error {
+func checkNotOlder(releases []*release.Release, pinned pins, before *record) error {
 	for _, r := range releases {
 		asked := r.Request.Ref
 		exported := before.Plugins[r.Name()].Version
-		isPinned := asked.Digest != "" || ref.IsVersionTag(asked.Tag)
-		if isPinned || r.Request.AllowDowngrade || !ref.Within(exported, asked.Range) {
+		if pinned[asked] || r.Request.AllowDowngrade || !ref.Within(exported, asked.Range) {
 			continue
 		}
 		if ref.Older(r.Version(), exported) {

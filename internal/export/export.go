@@ -80,7 +80,7 @@ func Run(ctx context.Context, job *release.Job, sources []string, dir string, op
 		return nil, err
 	}
 	defer w.Close()
-	releases, err := obtain(ctx, job, w, sources, opts.Trust)
+	releases, pinned, err := obtain(ctx, job, w, sources, opts.Trust)
 	if err != nil {
 		return nil, err
 	}
@@ -94,15 +94,15 @@ func Run(ctx context.Context, job *release.Job, sources []string, dir string, op
 		}
 		defer unlock()
 	}
-	return write(ctx, dir, releases, opts)
+	return write(ctx, dir, releases, pinned, opts)
 }
 
-func write(ctx context.Context, dir string, releases []*release.Release, opts Options) (*Exported, error) {
+func write(ctx context.Context, dir string, releases []*release.Release, pinned pins, opts Options) (*Exported, error) {
 	before, err := readRecord(dir)
 	if err != nil {
 		return nil, err
 	}
-	if err := checkNotOlder(releases, before); err != nil {
+	if err := checkNotOlder(releases, pinned, before); err != nil {
 		return nil, err
 	}
 	want, err := wantMarketplace(cmp.Or(opts.Marketplace, before.Marketplace, defaultName(releases)), releases)
