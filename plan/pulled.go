@@ -49,7 +49,8 @@ func readPulledTree(dir string) (*pulledTree, error) {
 			continue
 		}
 		if !f.isIntact(root) {
-			return nil, fmt.Errorf("%s was changed or removed after the plugin was pulled; pull the plugin again", f.Path)
+			const format = "%s was changed or removed after the plugin was pulled; pull the plugin again"
+			return nil, fmt.Errorf(format, f.Path)
 		}
 		tree.files.add(f.Path)
 	}

@@ -207,7 +207,8 @@ func signInOf(base Activity, action value) (found []Activity) {
 	for _, field := range []string{"oauth", "auth"} {
 		for key, member := range action.get(field).members() {
 			setting := member.text()
-			isCommand := base.Kind == UsesRemoteAgent && strings.HasPrefix(setting, "!") && !strings.HasPrefix(setting, "!!")
+			hasOneMark := strings.HasPrefix(setting, "!") && !strings.HasPrefix(setting, "!!")
+			isCommand := base.Kind == UsesRemoteAgent && hasOneMark
 			isEndpoint := hasSuffixFold(key, "url") && !strings.HasPrefix(key, "callback")
 			switch {
 			case isCommand:

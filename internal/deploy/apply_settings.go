@@ -67,7 +67,8 @@ func (a *applying) reportEntry(step EntryStep) {
 	case projectMarket().MatchString(step.Member):
 		what = "marketplace " + step.Member
 	}
-	isStillThere := a.wanted.plugins[step.Plugin] != nil && slices.Contains(a.wanted.plugins[step.Plugin].Clients, client)
+	wanted := a.wanted.plugins[step.Plugin]
+	isStillThere := wanted != nil && slices.Contains(wanted.Clients, client)
 	switch {
 	case step.Value == nil && isStillThere && step.Mode != Server:
 		a.donef("take %s out of %s", what, step.File)

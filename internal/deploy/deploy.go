@@ -112,7 +112,9 @@ func Run(ctx context.Context, job Job) (Report, error) {
 }
 
 // Withdraw takes out the plugins that choose picks from those that are deployed, and leaves the rest as they are.
-func Withdraw(ctx context.Context, place Site, dryRun bool, choose func(map[string]*Deployed) []string) (Report, error) {
+func Withdraw(
+	ctx context.Context, place Site, dryRun bool, choose func(map[string]*Deployed) []string,
+) (Report, error) {
 	return withRecord(ctx, Job{Site: place, DryRun: dryRun}, func(s *site, job Job, before *record) (Report, error) {
 		chosen := choose(before.Plugins)
 		if len(chosen) == 0 {
@@ -135,7 +137,9 @@ func Withdraw(ctx context.Context, place Site, dryRun bool, choose func(map[stri
 func (r Report) SetAside() []string { return r.setAside }
 
 func run(ctx context.Context, job Job) (Report, error) {
-	return withRecord(ctx, job, func(s *site, job Job, before *record) (Report, error) { return s.run(ctx, job, before) })
+	return withRecord(ctx, job, func(s *site, job Job, before *record) (Report, error) {
+		return s.run(ctx, job, before)
+	})
 }
 
 // withRecord does something to a site within its turn, unless it has nothing and is to have nothing.

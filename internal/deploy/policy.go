@@ -115,7 +115,8 @@ func codexPolicy(s *site) error {
 			Path   string `json:"path"`
 		} `json:"allowed_sources"`
 	}
-	file := filepath.Join(s.systemFolder("/etc/codex", "/etc/codex", "ProgramData", `OpenAI\Codex`), "requirements.toml")
+	dir := s.systemFolder("/etc/codex", "/etc/codex", "ProgramData", `OpenAI\Codex`)
+	file := filepath.Join(dir, "requirements.toml")
 	markets, _, err := managed[restriction](file, "marketplaces")
 	if err != nil || !markets.IsOn {
 		return err

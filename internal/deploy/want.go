@@ -207,7 +207,8 @@ func (w *wanting) setFor(plugin string, key Key, mode Mode, value json.RawMessag
 		w.override(earlier.Owner, "mcp-server "+key.Member)
 	}
 	if w.allows(key.File) {
-		w.Entries[key] = &Entry{Owner: Owner{Plugin: plugin, Clients: []string{w.client.name}}, Mode: mode, Value: value}
+		owner := Owner{Plugin: plugin, Clients: []string{w.client.name}}
+		w.Entries[key] = &Entry{Owner: owner, Mode: mode, Value: value}
 	}
 }
 

@@ -74,7 +74,8 @@ func readRecord(dir string) (*record, error) {
 	if err != nil || r.Version != recordVersion || checkName(r.Marketplace) != nil {
 		problem := fault.New(fault.Invalid, "%s is damaged, so nothing says which files are exported", path)
 		return nil, fault.Advise(problem,
-			"restore it, or delete it, the marketplace.json and .gitattributes beside it, and the exported files in %s", text.Word(filepath.Join(dir, pluginsFolder)))
+			"restore it, or delete it, the marketplace.json and .gitattributes beside it, and the exported files in %s",
+			text.Word(filepath.Join(dir, pluginsFolder)))
 	}
 	return r, nil
 }

@@ -59,7 +59,8 @@ func (w *Writer) ownSignature(ctx context.Context, key *verify.Key, claim verify
 	}
 	for _, s := range own {
 		// A mirror changes only the start of a repository's name, and a pull looks only at the end.
-		if path.Base(s.Claim.Repository) == path.Base(claim.Repository) && isSameVersion(s.Claim.Version, claim.Version) {
+		isSamePlugin := path.Base(s.Claim.Repository) == path.Base(claim.Repository)
+		if isSamePlugin && isSameVersion(s.Claim.Version, claim.Version) {
 			return s.Manifest, nil
 		}
 	}

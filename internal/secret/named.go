@@ -79,7 +79,8 @@ func isPublic(name, value string) bool {
 	isShort := len(strings.TrimPrefix(value, "0x")) <= fingerprintLength
 	isFingerprint := isShort && hasSuffix(name, "recvkey", "gpgkey", "pgpkey", "signingkey")
 	isAddress := strings.HasPrefix(value, "0x") && len(value) == len("0x")+fingerprintLength
-	return isFingerprint || isAddress || hasPrefix(value, "pk_test_", "pk_live_") || strings.Contains(name, "publishable")
+	isPublishable := hasPrefix(value, "pk_test_", "pk_live_") || strings.Contains(name, "publishable")
+	return isFingerprint || isAddress || isPublishable
 }
 
 func namedValues(s string) (values []Value) {
