@@ -70,32 +70,21 @@ isolate='unshare -n'
 confined() { exec $isolate env -i HOME="$HOME" TMPDIR="$HOME/tmp" PATH='%s' '%s' "$@"; }
 `
 
-// endClineDaemon runs Cline, and ends the daemon that a bare "config --json" leaves. The daemon writes
-// its id only after the command has exited. Its environment proves that the id is of this home's daemon.
+// endClineDaemon runs Cline, and ends the daemon that a bare "config --json" may leave. The daemon does not always
+// live to record its id, so it is found by its command line, and known for this test's own by its home.
 const endClineDaemon = `[ "$*" = "config --json" ] || confined "$@"
-record=$HOME/.cline/data/locks/hub/production.json
-rm -f "$record"
 (confined "$@")
 status=$?
-await() {
-  for _ in $(seq 300); do
-    "$@" && return
+is_ours() {
+  grep -sqzxF -e --cline-hub-daemon "/proc/$1/cmdline" && grep -sqzxF "HOME=$HOME" "/proc/$1/environ"
+}
+for pid in $(grep -slzxF -e --cline-hub-daemon /proc/[0-9]*/cmdline | cut -d/ -f3); do
+  while is_ours "$pid"; do
+    kill -KILL "$pid" 2>/dev/null
     sleep 0.1
   done
-  echo "gave up on Cline's daemon: $*" >&2
-  exit 1
-}
-has_id() {
-  pid=$(grep -soE '"pid": *[0-9]+' "$record" | tr -dc 0-9)
-  [ -n "$pid" ]
-}
-is_ours() {
-  grep -sqzxF -e --cline-hub-daemon "/proc/$pid/cmdline" && grep -sqzxF "HOME=$HOME" "/proc/$pid/environ"
-}
-has_ended() { ! is_ours; }
-await has_id
-is_ours && kill "$pid"
-await has_ended
+done
+rm -f "$HOME/.cline/data/locks/hub/production.json"
 exit "$status"
 `
 
