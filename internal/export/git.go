@@ -12,11 +12,12 @@ import (
 
 // keepBytes gives lines of attributes for the files that the patterns match.
 func keepBytes(patterns ...string) string {
-	lines := "# Added by plugship export: git must store these files as they are.\n"
+	var lines strings.Builder
+	lines.WriteString("# Added by plugship export: git must store these files as they are.\n")
 	for _, pattern := range patterns {
-		lines += pattern + " -text -filter -ident -working-tree-encoding\n"
+		lines.WriteString(pattern + " -text -filter -ident -working-tree-encoding\n")
 	}
-	return lines
+	return lines.String()
 }
 
 // overruleGit adds to a plugin's own .gitignore and .gitattributes, and gives their paths.
