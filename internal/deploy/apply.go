@@ -7,6 +7,8 @@ import (
 	"maps"
 	"os"
 	"slices"
+
+	"github.com/plugship/plugship/internal/fault"
 )
 
 // An applying takes the steps of one run.
@@ -55,7 +57,7 @@ func (a *applying) noteObstacles() {
 		deployed := a.wanted.plugins[obstacle.Plugin]
 		if obstacle.Err != nil {
 			a.wanted.fail(obstacle.Err)
-			obstacle.Reason = firstLine(obstacle.Err)
+			obstacle.Reason = fault.FirstLine(obstacle.Err)
 		} else {
 			a.wanted.notef("%s", obstacle.Reason)
 		}

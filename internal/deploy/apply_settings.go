@@ -131,7 +131,14 @@ func hasOnlyScaffolding(doc clientfile.Document, file string) bool {
 	if filepath.Base(file) == "installed_plugins.json" {
 		scaffolding = append(scaffolding, clientfile.Change{Name: "version"})
 	}
-	return doc.IsEmpty() || (len(doc.Table("")) == 1 && doc.Apply(scaffolding) == nil && doc.IsEmpty())
+	if len(doc.Table("")) != 1 {
+		return doc.IsEmpty()
+	}
+	if doc.IsEmpty() {
+		return true
+	}
+	err := doc.Apply(scaffolding)
+	return err == nil && doc.IsEmpty()
 }
 
 func isLink(path string) bool {

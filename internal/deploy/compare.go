@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -82,7 +83,8 @@ func (c *comparison) blockf(owner Owner, format string, args ...any) {
 
 func (c *comparison) compareCopy(dir string, wanted, owned *Copy) {
 	found := c.Folders[dir]
-	either := union(owned, wanted).Owner
+	either := cmp.Or(wanted, owned).Owner
+	isSomeoneElses := owned == nil && !found.isEmpty() && !isCopyOf(wanted, found)
 	switch {
 	case wanted == nil && c.isKept(owned.Owner):
 		c.Next.Copies[dir] = owned
@@ -95,7 +97,7 @@ func (c *comparison) compareCopy(dir string, wanted, owned *Copy) {
 		// Someone has put something else in its place, so there is nothing to remove.
 	case wanted == nil:
 		c.Copies = append(c.Copies, removal(dir, owned, found))
-	case found.IsOther || (owned == nil && !found.isEmpty() && !isCopyOf(wanted, found)):
+	case found.IsOther || isSomeoneElses:
 		c.blockf(either, "%s is not plugship's, so it is left as it is and that part of %s is not deployed; "+
 			"if it is an old copy, delete it and sync again", dir, wanted.Plugin)
 	default:

@@ -211,7 +211,8 @@ func (l *listing) findLoaded(strays map[string]Stray) {
 		// Nothing is seen beyond a link, which could lead to a whole folder of hooks or skills.
 		isFolderLink := l.infos[name].Mode()&fs.ModeSymlink != 0 && leadsToFolder(l.onDisk(name))
 		isInBytecode := path.Base(path.Dir(name)) == "__pycache__"
-		if kind != Debris && !isInBytecode && (isLoaded || plugin.IsManifest(name) || isFolderLink) {
+		mayBeLoaded := isLoaded || plugin.IsManifest(name) || isFolderLink
+		if mayBeLoaded && kind != Debris && !isInBytecode {
 			strays[name] = Loaded
 		}
 	}

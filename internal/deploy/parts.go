@@ -214,7 +214,9 @@ func (s *sight) finds(p Plugin) []part {
 		isGrouped := found.kind == string(plugin.KindSkill) && strings.Contains(found.name, "/")
 		// In an Agent Plugin, a client takes all but skills and servers from a folder or a manifest entry of its own.
 		isMisplaced := isPortable && isInNativeFolder(found.file)
-		return !slices.Contains(strings.Fields(s.kinds), found.kind) || (s.isFlat && isGrouped) || isMisplaced
+		takesKind := slices.Contains(strings.Fields(s.kinds), found.kind)
+		isTooDeep := s.isFlat && isGrouped
+		return !takesKind || isTooDeep || isMisplaced
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/plugship/plugship/internal/jsonfile"
 	"github.com/plugship/plugship/internal/text"
 	"github.com/plugship/plugship/plugin"
 )
@@ -72,7 +73,7 @@ func (w *wanting) restateManifest(file string, replaced map[string]json.RawMessa
 	members := map[string]json.RawMessage{}
 	maps.Copy(members, manifestMembers(w.plugin.View, file))
 	maps.Copy(members, replaced)
-	return generatedFile(indented(members))
+	return generatedFile(jsonfile.Indented(members))
 }
 
 // manifestMembers gives none for a manifest that is absent or does not parse.
@@ -80,11 +81,6 @@ func manifestMembers(p *plugin.Plugin, file string) (members map[string]json.Raw
 	data, _ := text.ReadFS(p.FS(), file)
 	_ = json.Unmarshal(data, &members)
 	return members
-}
-
-func indented[T any](value T) []byte {
-	data, _ := json.MarshalIndent(value, "", "  ") // Only plain structs and parsed JSON are given.
-	return append(data, '\n')
 }
 
 func has(p *plugin.Plugin, name string) bool {

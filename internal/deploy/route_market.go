@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/plugship/plugship/internal/jsonfile"
 	"github.com/plugship/plugship/internal/market"
 	"github.com/plugship/plugship/plugin"
 )
@@ -85,7 +86,7 @@ func (w *wanted) addMarketFile(s *site, keep []string) {
 	}
 	slices.SortFunc(entries, func(a, b market.Entry) int { return cmp.Compare(a.Name, b.Name) })
 	m := market.Marketplace{Name: s.market, Owner: market.Owner{Name: "plugship"}, Entries: entries}
-	files := map[string]File{marketFile: generatedFile(indented(m))}
+	files := map[string]File{marketFile: generatedFile(jsonfile.Indented(m))}
 	w.Copies[s.marketFolder()] = newCopy(Owner{Clients: []string{"claude", "codex", "copilot"}}, files)
 }
 

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/plugship/plugship/internal/jsonfile"
 	"github.com/plugship/plugship/plugin"
 )
 
@@ -71,8 +72,8 @@ func (s *Standalone) addManifest(p Plugin, file string, restated members) {
 	}
 	restated["name"] = encode(p.Name)
 	restated["version"] = encode(p.Release.Version)
-	content := indented(restated)
-	if !slices.Equal(content, indented(own)) {
+	content := jsonfile.Indented(restated)
+	if !slices.Equal(content, jsonfile.Indented(own)) {
 		s.Manifests[file] = content
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/plugship/plugship/internal/clientfile"
+	"github.com/plugship/plugship/internal/fault"
 )
 
 // A Condition is how a client has a plugin.
@@ -68,7 +69,7 @@ func Inspect(ctx context.Context, place Site) (*Inspection, error) {
 	in.addProblems(Compare(deployed, observed, nil), observed)
 	for key, e := range deployed.Entries {
 		if err := s.ignored[key.File]; err != nil && e.Mode != Watched {
-			in.addProblem(e.Owner, Blocked, firstLine(err))
+			in.addProblem(e.Owner, Blocked, fault.FirstLine(err))
 		}
 	}
 	in.Notes = slices.Concat(s.caveats(deployed), missingDependencies(r.Plugins, nil))
@@ -78,7 +79,7 @@ func Inspect(ctx context.Context, place Site) (*Inspection, error) {
 func (in *Inspection) addProblems(outcome Outcome, observed Observed) {
 	for _, obstacle := range outcome.Obstacles {
 		if obstacle.Err != nil {
-			obstacle.Reason = firstLine(obstacle.Err)
+			obstacle.Reason = fault.FirstLine(obstacle.Err)
 		}
 		in.addProblem(obstacle.Owner, Blocked, obstacle.Reason)
 	}
@@ -104,11 +105,6 @@ func (in *Inspection) addProblems(outcome Outcome, observed Observed) {
 			in.addProblem(step.Owner, Missing, filepath.Join(step.Dir, step.Write[0])+" is gone, or has another mode")
 		}
 	}
-}
-
-func firstLine(err error) string {
-	line, _, _ := strings.Cut(err.Error(), "\n")
-	return line
 }
 
 // addProblem keeps the first of each plugin and client.
@@ -154,7 +150,7 @@ func (in *Inspection) Of(plugin string, wanted []string, isCurrent bool) (all []
 		case !isDeployed && c.isAbsent(in.site):
 			status = ClientStatus{State: Skipped, Detail: c.name + " is not on PATH"}
 		case in.forbids(c) != nil:
-			status = ClientStatus{State: Blocked, Detail: firstLine(in.forbids(c))}
+			status = ClientStatus{State: Blocked, Detail: fault.FirstLine(in.forbids(c))}
 		case !isDeployed:
 			status = ClientStatus{State: Missing, Detail: "it is not deployed there"}
 		case !isCurrent || deployed.IsUnfinished:
@@ -189,7 +185,8 @@ func turnedOff(wanted State, observed Observed) map[use]bool {
 			continue
 		}
 		at := use{e.Plugin, e.Clients[0]}
-		if isOff(observed.Settings[key]) || (e.Mode == Switch && observed.Settings[key] == nil && isOff(e.Value)) {
+		isInheritedOff := e.Mode == Switch && observed.Settings[key] == nil && isOff(e.Value)
+		if isOff(observed.Settings[key]) || isInheritedOff {
 			off[at] = true
 		} else if e.Mode == Server {
 			hasServerOn[at] = true

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/market"
 )
 
@@ -135,7 +136,7 @@ func (w *wanting) allows(path string) bool {
 	err := w.site.containOnce(path)
 	if err != nil {
 		w.fail(err)
-		w.block(firstLine(err))
+		w.block(fault.FirstLine(err))
 	}
 	return err == nil
 }

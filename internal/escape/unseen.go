@@ -35,7 +35,8 @@ func Unseen(s, keep string) iter.Seq2[int, string] {
 			}
 			isMalformed := r == utf8.RuneError && size == 1
 			next, _ := utf8.DecodeRuneInString(rest)
-			isUnseen := isMalformed || !strings.ContainsRune(keep, r) && isInvisible(r) && !shapes(previous, r, next)
+			isHidden := !strings.ContainsRune(keep, r) && isInvisible(r) && !shapes(previous, r, next)
+			isUnseen := isMalformed || isHidden
 			previous = r
 			if isUnseen {
 				previous = 0
@@ -70,8 +71,9 @@ func shapes(previous, r, next rune) bool {
 		return unicode.Is(unicode.Mongolian, previous) && unicode.IsLetter(previous)
 	}
 	// Japanese names choose among the forms of a character with the first few selectors.
-	isIdeographicSelector := '\U000e0100' <= r && r <= '\U000e010f' || '\ufe00' <= r && r <= '\ufe02'
-	return isIdeographicSelector && unicode.Is(unicode.Han, previous)
+	isIdeographic := '\U000e0100' <= r && r <= '\U000e010f'
+	isStandardised := '\ufe00' <= r && r <= '\ufe02'
+	return (isIdeographic || isStandardised) && unicode.Is(unicode.Han, previous)
 }
 
 // isEmoji is generous, since Go has no table of emoji: any symbol outside ASCII counts.

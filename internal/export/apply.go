@@ -13,6 +13,7 @@ import (
 
 	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/jsonfile"
 	"github.com/plugship/plugship/internal/market"
 	"github.com/plugship/plugship/internal/parallel"
 )
@@ -21,7 +22,7 @@ import (
 // it is killed, every file has a hash that the record knows, and the next export finishes the job.
 func apply(ctx context.Context, dir string, want *wanted, c changes, before *record) error {
 	if len(c.write) > 0 {
-		if err := put(dir, recordFile, generated(indented(unfinished(*before, want, c.write)))); err != nil {
+		if err := put(dir, recordFile, generated(jsonfile.Indented(unfinished(*before, want, c.write)))); err != nil {
 			return err
 		}
 	}
@@ -44,8 +45,8 @@ func apply(ctx context.Context, dir string, want *wanted, c changes, before *rec
 			return err
 		}
 	}
-	after := indented(finished(want))
-	if len(c.write) == 0 && slices.Equal(after, indented(before)) {
+	after := jsonfile.Indented(finished(want))
+	if len(c.write) == 0 && slices.Equal(after, jsonfile.Indented(before)) {
 		return nil
 	}
 	return put(dir, recordFile, generated(after))

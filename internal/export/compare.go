@@ -11,8 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/opencontainers/go-digest"
-
+	"github.com/plugship/plugship/artifact"
 	"github.com/plugship/plugship/internal/atomicfile"
 	"github.com/plugship/plugship/internal/portable"
 )
@@ -55,20 +54,12 @@ func observe(dir string, want map[string]file, before *record) (map[string]obser
 }
 
 func observeFile(path string) (observed, error) {
-	f, err := os.Open(path)
+	info, err := os.Stat(path)
 	if err != nil {
 		return observed{}, err
 	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil {
-		return observed{}, err
-	}
-	sum, err := digest.FromReader(f)
-	if err != nil {
-		return observed{}, err
-	}
-	return observed{sha256: sum.Encoded(), executable: info.Mode()&0o100 != 0}, nil
+	sum, err := artifact.HashFile(path)
+	return observed{sha256: sum, executable: info.Mode()&0o100 != 0}, err
 }
 
 // changes are what makes a folder the marketplace that is wanted.
@@ -85,6 +76,7 @@ func compare(want map[string]file, found map[string]observed, before *record) (c
 	for _, name := range slices.Sorted(maps.Keys(found)) {
 		is := found[name]
 		wanted, isWanted := want[name]
+		wasPluginFolder := path.Dir(name) == pluginsFolder && before.Plugins[path.Base(name)].Digest != ""
 		switch {
 		case name == recordFile:
 		case isWanted && is.sha256 == wanted.sha256 && before.lists(name):
@@ -96,7 +88,7 @@ func compare(want map[string]file, found map[string]observed, before *record) (c
 			c.debris = append(c.debris, name)
 		case before.lists(name):
 			c.obstacles = append(c.obstacles, name+" was changed since it was exported")
-		case is.isLink && (places.clashWith(name) || before.Plugins[pluginOf(name+"/")].Digest != "" && isTop(name)):
+		case is.isLink && (places.clashWith(name) || wasPluginFolder):
 			c.obstacles = append(c.obstacles, name+" is a link")
 		case places.clashWith(name):
 			c.obstacles = append(c.obstacles, name+" was not written by an export")
@@ -114,9 +106,6 @@ func compare(want map[string]file, found map[string]observed, before *record) (c
 	}
 	return c
 }
-
-// isTop reports the place of a plugin's folder.
-func isTop(name string) bool { return path.Dir(name) == pluginsFolder }
 
 // places are the paths that a marketplace needs, in the one spelling of [portable.Fold].
 type places struct{ files, folders map[string]bool }

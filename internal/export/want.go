@@ -2,7 +2,6 @@ package export
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -15,6 +14,7 @@ import (
 	"github.com/plugship/plugship/cache"
 	"github.com/plugship/plugship/internal/deploy"
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/jsonfile"
 	"github.com/plugship/plugship/internal/market"
 	"github.com/plugship/plugship/internal/portable"
 	"github.com/plugship/plugship/internal/release"
@@ -73,7 +73,7 @@ func wantMarketplace(name string, releases []*release.Release) (*wanted, error) 
 	w.files[pluginsFolder+"/.gitignore"] = generated([]byte(keepFiles(pluginsFolder, w.files)))
 	listing := keepBytes("/.gitattributes", "/"+path.Base(market.File), "/"+path.Base(recordFile))
 	w.files[marketFolder+"/.gitattributes"] = generated([]byte(listing))
-	w.files[market.File] = generated(indented(m))
+	w.files[market.File] = generated(jsonfile.Indented(m))
 	return w, nil
 }
 
@@ -154,9 +154,4 @@ func pluginOf(name string) string {
 		return ""
 	}
 	return elements[1]
-}
-
-func indented[T any](value T) []byte {
-	data, _ := json.MarshalIndent(value, "", "  ") // Only plain structs are given.
-	return append(data, '\n')
 }

@@ -70,3 +70,9 @@ func About(subject Subject, err error) error {
 func OneLine(err error) string {
 	return strings.NewReplacer("\n  ", "; ", "\n", "; ").Replace(Message(err))
 }
+
+// FirstLine gives an error without the remedy or the details that follow it.
+func FirstLine(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return line
+}

@@ -56,3 +56,10 @@ func Key(s string) string {
 	sum := sha256.Sum256([]byte(s))
 	return fmt.Sprintf("%x", sum[:16])
 }
+
+// Indented gives the content of a file for another program.
+// It takes only plain structs and parsed JSON, which cannot fail.
+func Indented[T any](value T) []byte {
+	data, _ := json.MarshalIndent(value, "", "  ")
+	return append(data, '\n')
+}

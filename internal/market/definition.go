@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/plugship/plugship/internal/fault"
+	"github.com/plugship/plugship/internal/jsonfile"
 	"github.com/plugship/plugship/internal/portable"
 )
 
@@ -132,6 +133,5 @@ func (e Entry) paths(field string) (paths []string) {
 func (e Entry) manifest() []byte {
 	fields := maps.Clone(e.fields)
 	maps.DeleteFunc(fields, func(field string, _ json.RawMessage) bool { return slices.Contains(listingFields, field) })
-	data, _ := json.MarshalIndent(fields, "", "  ") // They were parsed as JSON.
-	return append(data, '\n')
+	return jsonfile.Indented(fields)
 }

@@ -92,7 +92,9 @@ func (m *Marketplace) addUnlisted(entries []Entry) {
 		folders[e.Source.Path] = folders[e.Source.Path] || e.Source.IsLocal()
 	}
 	for _, e := range entries {
-		isListed := names[e.key()] || (e.Source.IsLocal() && folders[e.Source.Path] && len(e.partFields()) == 0)
+		isWholeFolder := e.Source.IsLocal() && len(e.partFields()) == 0
+		repeatsFolder := isWholeFolder && folders[e.Source.Path]
+		isListed := names[e.key()] || repeatsFolder
 		if !isListed {
 			m.Entries = append(m.Entries, e)
 		}

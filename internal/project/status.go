@@ -4,11 +4,11 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/opencontainers/go-digest"
 
 	"github.com/plugship/plugship/internal/deploy"
+	"github.com/plugship/plugship/internal/fault"
 	"github.com/plugship/plugship/internal/release"
 	"github.com/plugship/plugship/verify"
 )
@@ -109,7 +109,7 @@ func (w *Workspace) status(ctx context.Context) (*Status, error) {
 		linked, err := w.linked(ctx, name)
 		if err != nil {
 			status.Drift = true
-			status.Notes = append(status.Notes, firstLine(err))
+			status.Notes = append(status.Notes, fault.FirstLine(err))
 		}
 		p := PluginStatus{Name: name, Version: linked.Release.Version, Digest: linked.Release.Digest, Link: root}
 		wants[name] = want{PluginStatus: p, clients: w.clientsOf(w.memberNamed(name))}
@@ -138,7 +138,7 @@ func (s *Status) add(ctx context.Context, job *release.Job, wants map[string]wan
 			}
 			isCurrent = deployed.Release.Digest == p.Digest
 			if err := distrust(ctx, job, name, deployed.Origin); err != nil {
-				p.Distrust = firstLine(err)
+				p.Distrust = fault.FirstLine(err)
 				s.Untrusted = true
 			}
 		}
@@ -148,9 +148,4 @@ func (s *Status) add(ctx context.Context, job *release.Job, wants map[string]wan
 		s.Plugins = append(s.Plugins, &p)
 	}
 	return nil
-}
-
-func firstLine(err error) string {
-	line, _, _ := strings.Cut(err.Error(), "\n")
-	return line
 }

@@ -70,9 +70,10 @@ func userInfo(word string, hasScheme, anyPassword bool) (Value, bool) {
 	if at <= 0 || needsEvidentHost && !startsWithHost(word[at+1:]) {
 		return Value{}, false
 	}
-	user, password, hasPassword := strings.Cut(word[:at], ":")
+	user, password, _ := strings.Cut(word[:at], ":")
 	isToken := hasScheme && len(user) >= 20 && runEnd(user, 0, "_-") == len(user) && isPlain("", user)
-	if isToken && (!hasPassword || password == "" || password == "x-oauth-basic") {
+	hasNoRealPassword := password == "" || password == "x-oauth-basic"
+	if isToken && hasNoRealPassword {
 		return Value{Place: UserInfo, End: len(user)}, true
 	}
 	name := user[strings.LastIndexAny(user, "='(")+1:]

@@ -83,7 +83,8 @@ func keySpans(s string) (spans []span) {
 			isWhole := rest == "" || rest == "--" || strings.IndexByte(" \t\r\n\"'\\", rest[0]) >= 0
 			// Only the last line is short, and then it is padded more often than not.
 			isLast := strings.HasSuffix(line, "=") && len(line)%4 == 0
-			if isWhole && (len(line) >= 20 || isLast) && hasBothCases(line) {
+			hasKeysLength := len(line) >= 20 || isLast
+			if isWhole && hasKeysLength && hasBothCases(line) {
 				spans = append(spans, span{start + match[2], start + match[3]})
 			}
 		}

@@ -65,7 +65,8 @@ func RandomValues(s string) []Value {
 		name := strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(v.Name))
 		isAnyKey := strings.HasSuffix(name, "key") && !hasSuffix(name, keyNames...) && count(v.Name, isLower) > 0
 		isNonce := hasSuffix(name, nonceNames...)
-		isVague := v.Place != Flag && (isAnyKey || isNonce || !IsName(v.Name))
+		hasVagueName := isAnyKey || isNonce || !IsName(v.Name)
+		isVague := v.Place != Flag && hasVagueName
 		value := s[v.Start:v.End]
 		return isVague || isPublic(name, value) || !LooksRandom(passwordOf(value))
 	}
