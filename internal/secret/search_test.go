@@ -34,6 +34,7 @@ var tokens = map[string]string{
 	"sk-ant-api03-" + random(95): "Anthropic", "sk-proj-" + random(120): "OpenAI", "sk-" + random(48): "API key",
 	"xoxb-1234567890-1234567890-" + random(24): "Slack", "sk_live_" + random(24): "Stripe", "npm_" + random(36): "npm",
 	"https://hooks.slack.com/services/T01234567/B01234567/" + random(24): "Slack", "pypi-AgE" + random(150): "PyPI",
+	"tvly-" + random(32): "Tavily", "tvly-dev-" + random(32): "Tavily",
 	"hf_" + random(34): "Hugging Face", "dckr_pat_" + random(27): "Docker", "SG." + random(22) + "." + random(43): "SendGrid",
 	"AccountKey=" + random(86) + "==": "Azure", "hvs." + random(90): "Vault", random(14) + ".atlasv1." + random(67): "Terraform",
 	"AGE-SECRET-KEY-1" + strings.ToUpper(random(58)): "age", "https://x.test/?a=1&api_key=" + random(32): "URL",

@@ -60,6 +60,7 @@ var formats = []format{
 	{"a Groq key", "gsk_", "", 48, 0, true},
 	{"an xAI key", "xai-", "", 80, 0, true},
 	{"a Perplexity key", "pplx-", "", 48, 0, false},
+	{"a Tavily key", "tvly-", "-", 32, 0, true},
 	{"a Tailscale key", "tskey-", "-", 30, 0, false},
 	{"a 1Password token", "ops_eyJ", "_+/=-", 100, 0, false},
 }
