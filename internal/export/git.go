@@ -20,6 +20,18 @@ func keepBytes(patterns ...string) string {
 	return lines.String()
 }
 
+// patternsUnder names each file below a folder, so that one which the user adds there keeps the user's filters.
+func patternsUnder(dir string, files map[string]file) (patterns []string) {
+	// A line of attributes has no escape for a space, so a wildcard stands for that one character.
+	literal := strings.NewReplacer(`[`, `\[`, ` `, `?`)
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if below, isBelow := strings.CutPrefix(name, dir+"/"); isBelow || dir == "." {
+			patterns = append(patterns, "/"+literal.Replace(below))
+		}
+	}
+	return patterns
+}
+
 // overruleGit adds to a plugin's own .gitignore and .gitattributes, and gives their paths.
 func overruleGit(files map[string]file) (rewritten []string, _ error) {
 	for name, f := range files {
@@ -28,7 +40,7 @@ func overruleGit(files map[string]file) (rewritten []string, _ error) {
 		case ".gitignore":
 			added = keepFiles(path.Dir(name), files)
 		case ".gitattributes":
-			added = keepBytes("*")
+			added = keepBytes(patternsUnder(path.Dir(name), files)...)
 		default:
 			continue
 		}

@@ -64,11 +64,8 @@ func wantMarketplace(name string, releases []*release.Release) (*wanted, error) 
 		m.Entries = append(m.Entries, entry)
 	}
 	// These keep the rules of the user's repository, and of the user's git, off the exported files.
-	// They name none of the user's own folders, where a filter may be what keeps a secret.
-	exported := []string{"/.gitattributes", "/.gitignore"}
-	for _, p := range w.plugins {
-		exported = append(exported, "/"+p.Name+"/**")
-	}
+	// They name no file of the user's, for which a filter may be what keeps a secret.
+	exported := append([]string{"/.gitattributes", "/.gitignore"}, patternsUnder(pluginsFolder, w.files)...)
 	w.files[pluginsFolder+"/.gitattributes"] = generated([]byte(keepBytes(exported...)))
 	w.files[pluginsFolder+"/.gitignore"] = generated([]byte(keepFiles(pluginsFolder, w.files)))
 	listing := keepBytes("/.gitattributes", "/"+path.Base(market.File), "/"+path.Base(recordFile))
